@@ -1,0 +1,1 @@
+//! AMD GPU instructions, exactly as each processor encodes them.
