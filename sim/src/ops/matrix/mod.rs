@@ -1,0 +1,340 @@
+//! Matrix multiply-accumulate: MFMA and WMMA, with their sparse and scaled forms.
+//!
+//! Each gathers its operands into plain matrices of `f64`, multiplies those, and scatters the result. Factors of f32
+//! and f64 round after each fused step. Narrower ones are summed in `f64` and rounded once; hardware's order and inner
+//! precision are not published.
+
+mod element;
+mod layout;
+
+use isa::{Family, Feature, Operand, Role, Type};
+
+use super::operand::{Rows, Site, Tuple};
+use super::{Run, run};
+use crate::emulator::wave::Wave;
+use crate::float::{Format, Mode, exponent_scale};
+use crate::stop::{Fault, Reason};
+use element::{Element, write_bits};
+use layout::{FactorLayout, ResultLayout, result_layout, swizzled_lane};
+
+/// A by rows, B by columns and then by rows, and the result by rows; each block after the one before.
+#[derive(Default)]
+pub(crate) struct Buffers {
+    a: Vec<f64>,
+    columns: Vec<f64>,
+    b: Vec<f64>,
+    result: Vec<f64>,
+}
+
+/// A multiplier for each stretch of a row.
+struct Scale {
+    input: Tuple,
+    /// `None` is E8M0.
+    format: Option<Format>,
+    stretch: usize,
+    /// From a row and the number of a stretch to a lane and a byte.
+    place: Box<dyn Fn(usize, usize) -> (usize, usize)>,
+}
+
+impl Scale {
+    fn of(site: &Site, side: usize, rows: usize) -> Result<Option<Self>, Fault> {
+        let role = [Role::ScaleSrc0, Role::ScaleSrc1][side];
+        let wmma = site.gpu.generation() > 9;
+        match site.inst.operand(role) {
+            None => return Ok(None),
+            Some(Operand::Int(0)) if wmma => return Ok(None),
+            Some(_) => {}
+        }
+        let byte = usize::from(site.bit(Role::OpSel, side)) + 2 * usize::from(site.bit(Role::OpSelHi, side));
+        let first_lane = 16 * usize::from(rows == 16 && site.bit([Role::MatrixAScale, Role::MatrixBScale][side], 0));
+        let format = [None, Some(Format::E5M3), Some(Format::FP8)]
+            .get(site.field([Role::MatrixAScaleFmt, Role::MatrixBScaleFmt][side]) as usize);
+        Ok(Some(Self {
+            input: site.tuple(role, None)?,
+            format: *format.ok_or(Reason::IllegalInstruction)?,
+            stretch: if site.name().contains("scale16") { 16 } else { 32 },
+            place: Box::new(
+                move |row, stretch| if wmma { (first_lane + row, stretch) } else { (row + rows * stretch, byte) },
+            ),
+        }))
+    }
+
+    fn apply(&self, wave: &Wave, row: usize, values: &mut [f64]) {
+        for (stretch, values) in values.chunks_mut(self.stretch).enumerate() {
+            let (lane, byte) = (self.place)(row, stretch);
+            let code = self.input.bits(wave, lane, 8 * byte) as u8;
+            let scale = self.format.map_or(exponent_scale(code), |format| format.decode(code.into()));
+            values.iter_mut().for_each(|value| *value *= scale);
+        }
+    }
+}
+
+/// A or B.
+struct Factor {
+    tuple: Rows,
+    element: Element,
+    layout: FactorLayout,
+    rows: usize,
+    /// What the elements at even and at odd positions are multiplied by.
+    signs: [f64; 2],
+    /// Smaller magnitudes become zero.
+    least: f64,
+    /// The bits of a block's number that `broadcast_block` replaces.
+    broadcast_mask: usize,
+    broadcast_block: usize,
+    lane_pattern: u32,
+    /// For a sparse A, the register that says which two of each four elements are there, and the first bit of that.
+    indices: Option<(Rows, usize)>,
+    scale: Option<Scale>,
+}
+
+impl Factor {
+    fn gather(&self, wave: &Wave, matrix: &mut Vec<f64>) {
+        let (layout, bits) = (&self.layout, self.element.bits());
+        matrix.clear();
+        matrix.resize(layout.blocks * self.rows * layout.depth, 0.0);
+        for (index, values) in matrix.chunks_mut(layout.depth).enumerate() {
+            let (block, row) = ((index / self.rows) & !self.broadcast_mask | self.broadcast_block, index % self.rows);
+            for (run, values) in values.chunks_mut(layout.run).enumerate() {
+                let (lane, first) = layout.place(block, row, run);
+                let lane = swizzled_lane(self.lane_pattern, lane);
+                let read = |position: usize| {
+                    let value = self.element.decode(self.tuple.bits(wave, lane, position * bits));
+                    if value.abs() < self.least { 0.0 } else { value * self.signs[position % 2] }
+                };
+                let Some((indices, first_bit)) = self.indices else {
+                    values.iter_mut().zip(first..).for_each(|(value, position)| *value = read(position));
+                    continue;
+                };
+                for kept in 0..layout.run / 2 {
+                    let position = first / 2 + kept;
+                    values[kept / 2 * 4 + indices.bits(wave, lane, first_bit + 2 * position) as usize % 4] +=
+                        read(position);
+                }
+            }
+            self.scale.as_ref().inspect(|scale| scale.apply(wave, row, values));
+        }
+    }
+
+    /// gfx11 wants a whole copy of each factor in every 16 lanes.
+    fn is_repeated(&self, wave: &Wave) -> bool {
+        self.tuple.of(wave).iter().all(|row| row[..wave.lanes()].chunks(16).all(|copy| *copy == row[..16]))
+    }
+}
+
+struct Product {
+    a: Factor,
+    b: Factor,
+    addend: Tuple,
+    addend_element: Element,
+    /// Whether the addend loses its sign, and what it is then multiplied by.
+    addend_modifiers: (bool, f64),
+    dest: Rows,
+    element: Element,
+    layout: ResultLayout,
+    /// On gfx11 a 16-bit element has a register to itself. This is its first bit there.
+    half: Option<usize>,
+    saturate: bool,
+}
+
+impl Product {
+    fn bit(&self, position: usize, element: Element) -> usize {
+        self.half.map_or(position * element.bits(), |first| 32 * position + first)
+    }
+
+    #[target_feature(enable = "avx2,fma")]
+    fn execute(&self, wave: &mut Wave, Buffers { a, columns, b, result }: &mut Buffers) {
+        let (rows, width, FactorLayout { blocks, depth, .. }) = (self.a.rows, self.b.rows, self.a.layout);
+        self.a.gather(wave, a);
+        self.b.gather(wave, columns);
+        b.resize(columns.len(), 0.0);
+        for (index, column) in columns.chunks(depth).enumerate() {
+            let first = index / width * width * depth + index % width;
+            b[first..].iter_mut().step_by(width).zip(column).for_each(|(to, from)| *to = *from);
+        }
+
+        result.resize(blocks * rows * width, 0.0);
+        for (index, (sums, factors)) in result.chunks_mut(width).zip(a.chunks(depth)).enumerate() {
+            let (first_lane, position) = (self.layout)(index / rows, index % rows);
+            for (sum, lane) in sums.iter_mut().zip(first_lane..) {
+                let addend = self.addend_element.decode(match self.addend {
+                    Tuple::Vector(tuple) => tuple.bits(wave, lane, self.bit(position, self.addend_element)),
+                    Tuple::Scalar(scalar) => scalar.read(wave),
+                });
+                *sum = if self.addend_modifiers.0 { addend.abs() } else { addend } * self.addend_modifiers.1;
+            }
+            for (&x, others) in factors.iter().zip(b[index / rows * width * depth..].chunks(width)) {
+                if self.a.element == Element::Float(Format::F32) {
+                    sums.iter_mut()
+                        .zip(others)
+                        .for_each(|(sum, &y)| *sum = (x as f32).mul_add(y as f32, *sum as f32).into());
+                } else {
+                    sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = x.mul_add(y, *sum));
+                }
+            }
+        }
+
+        let dest = &mut wave.vgprs[self.dest.first..][..self.dest.count];
+        for (index, sums) in result.chunks(width).enumerate() {
+            let (first_lane, position) = (self.layout)(index / rows, index % rows);
+            for (&sum, lane) in sums.iter().zip(first_lane..) {
+                write_bits(
+                    dest,
+                    lane,
+                    self.bit(position, self.element),
+                    self.element.bits(),
+                    self.element.encode(sum, self.saturate),
+                );
+            }
+        }
+    }
+}
+
+/// What a mnemonic such as `v_mfma_f32_32x32x4_2b_f16` or `v_mfma_f32_32x32x4f16` says.
+struct Signature<'a> {
+    result: &'a str,
+    /// The rows of A, the columns of B, and the depth.
+    size: [usize; 3],
+    factors: [&'a str; 2],
+    sparse: bool,
+}
+
+impl<'a> Signature<'a> {
+    fn parse(name: &'a str) -> Option<Self> {
+        let start = name.find('x').and_then(|x| name[..x].rfind('_'))?;
+        let end = start + 1 + name[start + 1..].find(|c: char| c != 'x' && !c.is_ascii_digit())?;
+        let size: Vec<usize> = name[start + 1..end].split('x').map_while(|number| number.parse().ok()).collect();
+        let mut types = name[end..].split('_').filter(|part| part.starts_with(char::is_alphabetic));
+        let first = types.next()?;
+        Some(Self {
+            result: name[..start].rsplit('_').next()?,
+            size: size.try_into().ok()?,
+            factors: [first, types.next().unwrap_or(first)],
+            sparse: name.starts_with("v_s"),
+        })
+    }
+}
+
+pub(super) fn compile(site: &Site) -> Result<Run, Fault> {
+    let signature = Signature::parse(site.name()).ok_or_else(|| site.unimplemented())?;
+    let ([rows, width, _], gpu) = (signature.size, site.gpu);
+    let named = |name| Element::named(name, false, true).ok_or_else(|| site.unimplemented());
+    let (element, addend_element) = match signature.result {
+        "bf16f32" => (named("bf16")?, named(if signature.sparse { "bf16" } else { "f32" })?),
+        name => (named(name)?, named(name)?),
+    };
+    let (dest, wmma, doubles) = (site.rows(Role::Vdst)?, gpu.generation() > 9, element == Element::F64);
+    let blocks = if wmma { 1 } else { dest.count * 32 * 64 / (rows * width * element.bits()) };
+    let constant_type = match addend_element {
+        Element::Float(Format::F16) => Type::F16,
+        Element::Float(Format::BF16) => Type::Bf16,
+        Element::F64 => Type::F64,
+        _ => Type::F32,
+    };
+    let modified = matches!(element, Element::Float(_)) && wmma;
+    let product = Product {
+        a: factor(site, &signature, 0, blocks)?,
+        b: factor(site, &signature, 1, blocks)?,
+        addend: if signature.sparse { Tuple::Vector(dest) } else { site.tuple(Role::Src2, Some(constant_type))? },
+        addend_element,
+        addend_modifiers: (
+            modified && site.bit(Role::NegHi, 2),
+            sign((modified && site.bit(Role::Neg, 2)) || negates_double(site, 2)),
+        ),
+        dest,
+        element,
+        layout: result_layout(gpu.family(), site.lanes(), rows, doubles),
+        half: (gpu.generation() == 11 && element.bits() == 16).then(|| 16 * usize::from(site.bit(Role::OpSel, 2))),
+        saturate: if modified { site.setting.mode.has(Mode::FP16_OVERFLOW) } else { site.bit(Role::Clamp, 0) },
+    };
+    run(move |cx| {
+        // MFMA ignores EXEC. WMMA does nothing with no lane active, and needs all of them otherwise.
+        let (wave, checks) = (&mut *cx.wave, wmma && cx.device.strict);
+        if wmma && wave.exec() == 0 {
+            return Ok(());
+        }
+        if checks && wave.exec() != wave.all_lanes() {
+            return Err(Reason::Undefined("WMMA with only some lanes active".into()).into());
+        }
+        if checks && gpu.generation() == 11 && !(product.a.is_repeated(wave) && product.b.is_repeated(wave)) {
+            return Err(Reason::Undefined("WMMA with a factor that differs between its copies".into()).into());
+        }
+        // SAFETY: `check_cpu` has passed before anything runs.
+        unsafe { product.execute(wave, &mut cx.device.buffers.matrices) };
+        Ok(())
+    })
+}
+
+fn sign(negative: bool) -> f64 {
+    if negative { -1.0 } else { 1.0 }
+}
+
+/// From gfx942, `blgp` of an f64 MFMA negates its operands.
+fn negates_double(site: &Site, operand: usize) -> bool {
+    site.gpu.has(Feature::GFX940Insts)
+        && site.name().ends_with("f64")
+        && (site.bit(Role::Blgp, operand) || site.bit(Role::Neg, operand))
+}
+
+/// A for side 0, and B for side 1.
+fn factor(site: &Site, signature: &Signature, side: usize, blocks: usize) -> Result<Factor, Fault> {
+    let (gpu, wmma, name) = (site.gpu, site.gpu.generation() > 9, signature.factors[side]);
+    let (tuple, rows, depth) = (site.rows([Role::Src0, Role::Src1][side])?, signature.size[side], signature.size[2]);
+    // In these forms `cbsz` and `blgp` choose the formats.
+    let any_format = name == "f8f6f4";
+    let format = site.field([[Role::Cbsz, Role::Blgp], [Role::MatrixAFmt, Role::MatrixBFmt]][usize::from(wmma)][side]);
+    let name = if any_format {
+        ["fp8", "bf8", "fp6", "bf6", "fp4"].get(format as usize).ok_or(Reason::IllegalInstruction)?
+    } else {
+        name
+    };
+    let element =
+        Element::named(name, gpu.has_fnuz(), site.bit(Role::Neg, side)).ok_or_else(|| site.unimplemented())?;
+
+    let dense_registers = site.rows(Role::Src1)?.count;
+    let groups = match gpu.generation() {
+        9 => 64 / (rows * blocks),
+        11 => 1,
+        // With few bits in all, the upper half of a wave of 64 holds nothing.
+        _ => (site.lanes() / 16).min(depth * element.bits() / 32),
+    };
+    // A lane's k are consecutive, unless it has 32 bytes or more: then they come in runs of 16 bytes. The order of k
+    // only matters where the two factors differ in it.
+    let dense = !signature.sparse || side == 1;
+    let in_runs = if wmma {
+        !signature.sparse && depth == 128
+    } else {
+        dense && (any_format || (signature.sparse && dense_registers == 8))
+    };
+    let run = if in_runs { (128 / element.bits()).next_power_of_two() } else { depth / groups };
+
+    let negated =
+        |role| wmma && matches!(element, Element::Float(_)) && site.bit(role, side) || negates_double(site, side);
+    let broadcasts = !wmma && !any_format && !signature.sparse && element != Element::F64;
+    let broadcast_mask = if broadcasts && side == 0 { (1 << site.field(Role::Cbsz)) - 1 } else { 0 };
+    if broadcast_mask >= blocks {
+        return Err(Reason::Undefined("`cbsz` spans more blocks than there are".into()).into());
+    }
+    let indices = (!dense).then(|| site.rows(if wmma { Role::Src2 } else { Role::Idx })).transpose()?.map(|indices| {
+        let set = if site.field(Role::Cbsz) == 0 { site.field(Role::Abid) + site.field(Role::IndexKey) } else { 0 };
+        (indices, set as usize * (depth / groups) % (32 * indices.count))
+    });
+    Ok(Factor {
+        tuple,
+        element,
+        layout: FactorLayout { rows: if wmma { 16 } else { rows }, blocks, groups, run, depth },
+        rows,
+        signs: [Role::Neg, if element.bits() == 16 { Role::NegHi } else { Role::Neg }].map(|role| sign(negated(role))),
+        least: match element {
+            Element::Float(format) if gpu.family() == Family::Cdna2 && format.bits() == 16 => {
+                format.decode(1 << format.mantissa)
+            }
+            _ => 0.0,
+        },
+        broadcast_mask,
+        broadcast_block: site.field(Role::Abid) as usize & broadcast_mask,
+        lane_pattern: if broadcasts && side == 1 { site.field(Role::Blgp) } else { 0 },
+        indices,
+        scale: Scale::of(site, side, rows)?,
+    })
+}
