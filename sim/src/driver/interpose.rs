@@ -3,8 +3,6 @@
 //! Each passes its call on unless it concerns the GPU driver and `RJITSU_SIM_GPU` is set. The variadic ones are
 //! declared with their optional argument, which the x86-64 calling convention passes alike.
 
-#![allow(non_snake_case)]
-
 use std::ffi::{CStr, CString, c_char, c_int, c_uint, c_ulong, c_void};
 use std::fs::File;
 use std::os::fd::{AsRawFd, IntoRawFd};
@@ -14,6 +12,7 @@ use std::sync::OnceLock;
 
 use super::topology::{FIRST_RENDER_MINOR, REDIRECTED};
 use super::{Driver, Settings, report};
+use crate::Gpu;
 
 enum State {
     Off,
@@ -93,7 +92,8 @@ enum Target {
     Unchanged,
     Missing,
     Path(CString),
-    Device(&'static File),
+    Kfd(&'static Driver),
+    Render(&'static Driver, c_int),
 }
 
 /// What an attempt to open `path` should reach.
@@ -119,14 +119,18 @@ unsafe fn target(path: *const c_char) -> Target {
             let path = driver.sysfs.join(format!("{to}{rest}"));
             CString::new(path.into_os_string().into_vec()).map_or(Target::Missing, Target::Path)
         }
-        (State::On(driver), _, Some(minor)) => render_node(driver, minor).map_or(Target::Missing, Target::Device),
-        (State::On(driver), ..) => Target::Device(&driver.kfd),
+        (State::On(driver), _, Some(minor)) => Target::Render(driver, minor),
+        (State::On(driver), ..) => Target::Kfd(driver),
     }
 }
 
-fn render_node(driver: &Driver, minor: c_int) -> Option<&File> {
-    let index = usize::try_from(minor).ok()?.checked_sub(FIRST_RENDER_MINOR)?;
-    (index < driver.settings.gpus.len()).then(|| driver.memory.file())
+/// All render nodes are one file, so the descriptor's number is all that tells later which GPU was meant.
+fn open_render_node(driver: &Driver, minor: c_int) -> c_int {
+    let index = usize::try_from(minor).ok().and_then(|minor| minor.checked_sub(FIRST_RENDER_MINOR));
+    let Some(index) = index.filter(|&index| index < driver.settings.gpus.len()) else { return fail(libc::ENOENT) };
+    let fd = duplicate(driver.memory.file());
+    driver.render_nodes.lock().insert(fd, index);
+    fd
 }
 
 fn duplicate(device: &File) -> c_int {
@@ -141,7 +145,8 @@ macro_rules! interpose_open {
                 Target::Unchanged => real(path, flags, mode),
                 Target::Missing => fail(libc::ENOENT),
                 Target::Path(path) => real(path.as_ptr(), flags, mode),
-                Target::Device(device) => duplicate(device),
+                Target::Kfd(driver) => duplicate(&driver.kfd),
+                Target::Render(driver, minor) => open_render_node(driver, minor),
             }
         });
     )*};
@@ -156,7 +161,7 @@ macro_rules! interpose_path {
             match unsafe { target(path) } {
                 Target::Path(path) => real(path.as_ptr() $(, $arg)*),
                 Target::Missing => real(c"".as_ptr() $(, $arg)*),
-                Target::Unchanged | Target::Device(_) => real(path $(, $arg)*),
+                Target::Unchanged | Target::Kfd(_) | Target::Render(..) => real(path $(, $arg)*),
             }
         });
     )*};
@@ -192,15 +197,16 @@ interpose!(c"libc.so.6" fn ioctl(fd: c_int, request: c_ulong, argument: *mut u8)
 });
 
 interpose!(c"libdrm.so.2" fn drmOpenRender(minor: c_int) -> c_int, else -libc::ENOSYS, |real| {
-    driver().map_or_else(|| real(minor), |driver| render_node(driver, minor).map_or(-libc::ENOENT, duplicate))
+    driver().map_or_else(|| real(minor), |driver| open_render_node(driver, minor))
 });
 
 interpose!(c"libdrm_amdgpu.so.1"
     fn amdgpu_device_initialize(fd: c_int, major: *mut u32, minor: *mut u32, device: *mut *const c_void) -> c_int,
     else -libc::ENOSYS, |real| {
     let Some(driver) = driver() else { return real(fd, major, minor, device) };
-    // SAFETY: the caller passes places for the results. The handle is never looked into.
-    unsafe { (*major, *minor, *device) = (3, 57, std::ptr::from_ref(driver).cast()) };
+    let Some(&index) = driver.render_nodes.lock().get(&fd) else { return -libc::ENODEV };
+    // SAFETY: the caller passes places for the results.
+    unsafe { (*major, *minor, *device) = (3, 57, std::ptr::from_ref(&driver.settings.gpus[index]).cast()) };
     0
 });
 
@@ -219,11 +225,16 @@ interpose!(c"libdrm_amdgpu.so.1" fn amdgpu_get_marketing_name(device: *const c_v
 
 interpose!(c"libdrm_amdgpu.so.1" fn amdgpu_query_gpu_info(device: *const c_void, info: *mut [u32; 104]) -> c_int,
     else -libc::ENOSYS, |real| {
+    const FAMILY: usize = 3;
     const COUNTER_KHZ: usize = 18;
     if driver().is_none() {
         return real(device, info);
     }
-    // SAFETY: the caller passes an `amdgpu_gpu_info`, which is this large.
-    unsafe { *info = std::array::from_fn(|word| if word == COUNTER_KHZ { 100_000 } else { 0 }) };
+    // SAFETY: the handle is one of ours, and `info` is an `amdgpu_gpu_info`, which is this large.
+    let (gpu, info) = unsafe { (&*device.cast::<Gpu>(), &mut *info) };
+    info.fill(0);
+    // The kernel's family number. ROCr's image library asserts that it knows it.
+    info[FAMILY] = [141, 143, 145, 152][usize::from(gpu.generation() - 9)];
+    info[COUNTER_KHZ] = 100_000;
     0
 });

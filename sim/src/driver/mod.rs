@@ -15,7 +15,7 @@ mod topology;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::FromRawFd;
+use std::os::fd::{FromRawFd, RawFd};
 use std::path::PathBuf;
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
@@ -36,6 +36,8 @@ struct Driver {
     sysfs: PathBuf,
     /// What the process gets for `/dev/kfd`.
     kfd: File,
+    /// Which GPU each descriptor of a render node was opened for.
+    render_nodes: Mutex<HashMap<RawFd, usize>>,
     memory: GpuMemory,
     events: Events,
     queues: Mutex<HashMap<u32, Queue>>,
@@ -49,6 +51,7 @@ impl Driver {
         Ok(Self {
             sysfs: topology::publish(&settings.gpus)?,
             kfd: memfd(c"rjitsu-sim-kfd", DOORBELL_BYTES * (settings.gpus.len() as u64 + 1))?,
+            render_nodes: Mutex::default(),
             memory: GpuMemory::new()?,
             events: Events::default(),
             queues: Mutex::default(),
