@@ -35,7 +35,7 @@ def array(name: str, element: str, rows: Iterable[str]) -> str:
 def enum(name: str, doc: str, variants: Iterable[str]) -> str:
     derive = "#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]"
     body = "".join(f"    {variant},\n" for variant in variants)
-    return f"/// {doc}\n{derive}\n#[allow(non_camel_case_types)]\npub enum {name} {{\n{body}}}\n\n"
+    return f"/// {doc}\n{derive}\n#[allow(non_camel_case_types, clippy::upper_case_acronyms)]\npub enum {name} {{\n{body}}}\n\n"
 
 
 def spelled_enum(name: str, doc: str, words: list[str]) -> str:

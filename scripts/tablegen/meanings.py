@@ -10,7 +10,7 @@ ADDRESSING = re.compile(r"_(saddr|st|svs|offen|idxen|bothen|offset|vbuffer|imm|s
 
 
 def from_pseudo(form: Form) -> str | None:
-    pseudo = form.record.text("PseudoInstr").lower()
+    pseudo = re.sub(r" (\$sdst, )?", "_", form.record.text("PseudoInstr").lower())
     if form.encoding == "Dual":
         return "v_dual"
     if not pseudo:

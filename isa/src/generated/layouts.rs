@@ -7,7 +7,7 @@ use Role::*;
 
 /// What a slot is for. The docs of [`Slot`] explain the names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(non_camel_case_types)]
+#[allow(non_camel_case_types, clippy::upper_case_acronyms)]
 pub enum Role {
     A16,
     Abid,

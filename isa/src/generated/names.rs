@@ -3,7 +3,7 @@
 
 /// A mnemonic as its processor spells it, without the encoding's suffix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(non_camel_case_types)]
+#[allow(non_camel_case_types, clippy::upper_case_acronyms)]
 pub enum Name {
     BUFFER_ATOMIC_ADD,
     BUFFER_ATOMIC_ADD_F32,

@@ -5,7 +5,7 @@ use crate::{Family, Processor};
 
 /// A capability, limit or erratum of a processor, under LLVM's name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[allow(non_camel_case_types)]
+#[allow(non_camel_case_types, clippy::upper_case_acronyms)]
 pub enum Feature {
     _1024AddressableVGPRs,
     _16BitInsts,
