@@ -13,6 +13,8 @@ use crate::text::demangled;
 pub struct Failure {
     pub status: Status,
     pub message: String,
+    /// The packets before it, which still run.
+    pub earlier: Vec<Packet>,
 }
 
 /// What a kernel needs at each of its launches.
@@ -40,30 +42,40 @@ pub struct Rewriter {
     kernels: Arc<Kernels>,
     lds_limit: u32,
     memos: Box<[Memo; 1 << MEMO_BITS]>,
+    /// The last batch that had to change. Its room is used again.
+    changed: Vec<Packet>,
 }
 
 impl Rewriter {
     pub fn new(kernels: Arc<Kernels>, lds_limit: u32) -> Self {
-        Self { kernels, lds_limit, memos: Box::new([Memo::default(); _]) }
+        Self { kernels, lds_limit, memos: Box::new([Memo::default(); _]), changed: Vec::new() }
     }
 
-    /// The packet to submit instead, if it must change.
-    pub fn rewrite(&mut self, packet: &Packet) -> Result<Option<Packet>, Failure> {
-        if !packet.is_dispatch() {
-            return Ok(None);
-        }
-        match self.plan(packet.kernel_object) {
-            Plan::Native => Ok(None),
-            Plan::Refused => Err(self.failure(packet)),
-            Plan::Translated { .. } if packet.group_segment_size > self.lds_limit => Err(self.failure(packet)),
-            Plan::Translated { added_private: 0 } => Ok(None),
-            Plan::Translated { added_private } => {
+    /// The packets to submit in place of `packets`.
+    pub fn rewrite<'a>(&'a mut self, packets: &'a [Packet]) -> Result<&'a [Packet], Failure> {
+        self.changed.clear();
+        for (index, packet) in packets.iter().enumerate().filter(|(_, packet)| packet.is_dispatch()) {
+            let added_private = match self.plan(packet.kernel_object) {
+                Plan::Native => 0,
+                Plan::Translated { added_private } if packet.group_segment_size <= self.lds_limit => added_private,
+                Plan::Translated { .. } | Plan::Refused => {
+                    return Err(self.failure(packet, &self.latest(packets)[..index]));
+                }
+            };
+            if added_private > 0 {
+                if self.changed.is_empty() {
+                    self.changed.extend_from_slice(packets);
+                }
                 // Added, not replaced: the program's figure may include a dynamic stack. ROCr refuses
                 // a size that saturates.
-                let private_segment_size = packet.private_segment_size.saturating_add(added_private);
-                Ok(Some(Packet { private_segment_size, ..*packet }))
+                self.changed[index].private_segment_size = packet.private_segment_size.saturating_add(added_private);
             }
         }
+        Ok(self.latest(packets))
+    }
+
+    fn latest<'a>(&'a self, packets: &'a [Packet]) -> &'a [Packet] {
+        if self.changed.is_empty() { packets } else { &self.changed }
     }
 
     fn plan(&mut self, kernel_object: u64) -> Plan {
@@ -76,11 +88,13 @@ impl Rewriter {
     }
 
     #[cold]
-    fn failure(&self, packet: &Packet) -> Failure {
+    fn failure(&self, packet: &Packet, earlier: &[Packet]) -> Failure {
+        let earlier = earlier.to_vec();
         let Some(kernel) = self.kernels.at(packet.kernel_object) else {
             return Failure {
                 status: hsa::STATUS_ERROR_EXCEPTION,
                 message: "a kernel was unloaded during its launch".into(),
+                earlier,
             };
         };
         let (status, problem) = match diagnostic::refused_kernel(kernel.report(), &kernel) {
@@ -95,7 +109,7 @@ impl Rewriter {
         let message = format!(
             "{problem}\n  effect: this launch fails, and its queue stops\n  help: rebuild with --offload-arch={host}"
         );
-        Failure { status, message }
+        Failure { status, message, earlier }
     }
 }
 

@@ -109,7 +109,13 @@ unsafe fn load_image(
         // SAFETY: the name is terminated, and the other pointers are to our own handles.
         let found =
             check(unsafe { (rocr.hsa_executable_get_symbol_by_name)(executable, name.as_ptr(), &agent, &mut symbol) });
-        // What ROCr cannot find, the program cannot launch.
+        if found.is_err() && kernel.added_private > 0 {
+            error!(
+                "cannot find kernel `{}` once loaded, so its launches could not be given more scratch",
+                Inert(&kernel.name)
+            );
+            return found;
+        }
         if found.is_ok() {
             runtime.kernels.by_symbol.insert(symbol, Kernel::new(Arc::clone(&image), index));
             runtime.executables.entry(executable).or_default().symbols.push(symbol);

@@ -75,6 +75,9 @@ unsafe impl Send for Owner {}
 // SAFETY: as above.
 unsafe impl Sync for Owner {}
 
+type Create =
+    unsafe extern "C" fn(Agent, u32, u32, Option<QueueErrorCallback>, *mut c_void, u32, u32, *mut *mut Queue) -> Status;
+
 pub unsafe extern "C" fn create(
     agent: Agent,
     size: u32,
@@ -87,32 +90,14 @@ pub unsafe extern "C" fn create(
 ) -> Status {
     // SAFETY: the caller's own arguments. The handler's data stays in `queues` until the queue is gone.
     hook(|runtime| unsafe {
+        let create =
+            |with: Create, kind| check(with(agent, size, kind, callback, data, private_size, group_size, queue));
         let gpu = runtime.gpu(agent).filter(|gpu| gpu.wrapping.decide(Policy::Never));
-        let Some((gpu, amd)) = gpu.zip(runtime.amd) else {
-            return check((runtime.rocr.hsa_queue_create)(
-                agent,
-                size,
-                kind,
-                callback,
-                data,
-                private_size,
-                group_size,
-                queue,
-            ));
-        };
+        let Some((gpu, amd)) = gpu.zip(runtime.amd) else { return create(runtime.rocr.hsa_queue_create, kind) };
         // ROCr shares one cooperative queue among its users and frees it twice if it is wrapped. Going
         // unwrapped would let a launch run with too little scratch, so an ordinary queue stands in.
         let kind = if kind == hsa::QUEUE_TYPE_COOPERATIVE { hsa::QUEUE_TYPE_MULTI } else { kind };
-        check((amd.hsa_amd_queue_intercept_create)(
-            agent,
-            size,
-            kind,
-            callback,
-            data,
-            private_size,
-            group_size,
-            queue,
-        ))?;
+        create(amd.hsa_amd_queue_intercept_create, kind)?;
         let wrapped = Arc::new(Wrapped {
             rocr: runtime.rocr,
             amd,
@@ -152,40 +137,33 @@ unsafe extern "C" fn on_packets(
     // SAFETY: ROCr passes `count` packets and the data that `create` registered. The writer copies.
     let (packets, wrapped) =
         unsafe { (std::slice::from_raw_parts(packets.cast::<Packet>(), count as usize), &*data.cast::<Wrapped>()) };
+    // Called once at most: if the ring is full, ROCr sets one batch aside, and a second could overtake it.
     // SAFETY: as above.
     let write = |packets: &[Packet]| unsafe { writer(packets.as_ptr().cast(), packets.len() as u64) };
-    let mut rewriter = wrapped.rewriter.lock();
+    let mut state = wrapped.rewriter.lock();
     // A failed queue takes nothing more, as after a fault on the GPU: a later packet that completed
     // would tell the program that all before it had succeeded.
-    let Some(working) = &mut *rewriter else { return };
-    let bug = || Err(Failure { status: hsa::STATUS_ERROR, message: "a launch fails, and its queue stops".into() });
-    if let Err(failure) = contain(|| forward(working, packets, write)).unwrap_or_else(bug) {
-        *rewriter = None;
-        log::print(Level::ERROR, &failure.message);
-        // SAFETY: `data` came from an `Arc` that is still alive.
-        let wrapped = unsafe {
-            Arc::increment_strong_count(data.cast::<Wrapped>());
-            Arc::from_raw(data.cast::<Wrapped>())
-        };
-        if report_when_drained(wrapped, failure.status, write).is_err() {
-            std::process::abort();
-        }
+    let Some(rewriter) = &mut *state else { return };
+    let bug = || {
+        Err(Failure {
+            status: hsa::STATUS_ERROR,
+            message: "a launch fails, and its queue stops".into(),
+            earlier: vec![],
+        })
+    };
+    let Err(failure) = contain(|| rewriter.rewrite(packets).map(write)).unwrap_or_else(bug) else { return };
+    *state = None;
+    log::print(Level::ERROR, &failure.message);
+    // SAFETY: `data` came from an `Arc` that is still alive.
+    let wrapped = unsafe {
+        Arc::increment_strong_count(data.cast::<Wrapped>());
+        Arc::from_raw(data.cast::<Wrapped>())
+    };
+    match barrier_that_reports(wrapped, failure.status) {
+        Ok(barrier) => write(&[failure.earlier, vec![barrier]].concat()),
+        // The program cannot be told, and would wait for ever.
+        Err(_) => std::process::abort(),
     }
-}
-
-/// Writes `packets` in order, in as few pieces as the rewriting allows.
-fn forward(rewriter: &mut Rewriter, packets: &[Packet], write: impl Fn(&[Packet])) -> Result<(), Failure> {
-    let write_any = |packets: &[Packet]| (!packets.is_empty()).then(|| write(packets));
-    let mut written = 0;
-    for (index, packet) in packets.iter().enumerate() {
-        if let Some(outcome) = rewriter.rewrite(packet).transpose() {
-            write_any(&packets[written..index]);
-            write(&[outcome?]);
-            written = index + 1;
-        }
-    }
-    write_any(&packets[written..]);
-    Ok(())
 }
 
 struct Report {
@@ -194,9 +172,9 @@ struct Report {
     drained: Signal,
 }
 
-/// Has ROCr's signal thread call the queue's error callback once earlier packets are done, which is
-/// where and when the program expects to hear of a failed launch.
-fn report_when_drained(wrapped: Arc<Wrapped>, status: Status, write: impl Fn(&[Packet])) -> Outcome {
+/// A packet that has ROCr's signal thread call the queue's error callback once earlier packets are
+/// done, which is where and when the program expects to hear of a failed launch.
+fn barrier_that_reports(wrapped: Arc<Wrapped>, status: Status) -> Outcome<Packet> {
     let (rocr, amd, mut drained) = (wrapped.rocr, wrapped.amd, Signal::default());
     // SAFETY: the output is a handle, and `on_drained` takes the box back, once.
     unsafe {
@@ -204,8 +182,7 @@ fn report_when_drained(wrapped: Arc<Wrapped>, status: Status, write: impl Fn(&[P
         let report = Box::into_raw(Box::new(Report { wrapped, status, drained }));
         check((amd.hsa_amd_signal_async_handler)(drained, hsa::SIGNAL_CONDITION_EQ, 0, on_drained, report.cast()))?;
     }
-    write(&[Packet::barrier(drained)]);
-    Ok(())
+    Ok(Packet::barrier(drained))
 }
 
 unsafe extern "C" fn on_drained(_value: i64, report: *mut c_void) -> bool {

@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
         keep_going_writes_the_rest,
         bad_input_is_explained_and_writes_nothing,
         a_bad_destination_is_explained,
+        an_earlier_stepping_is_refused,
         names_cannot_reach_the_terminal,
     ]
 }
@@ -67,6 +68,7 @@ fn wrong_usage_is_status_2() {
         "run --guest gfx1 true",
         "run --simulate radeon true",
         "translate in.co -o out.co",
+        "translate in.co --target gfx1250 --revision z9 -o out.co",
         "translate in.co --target gfx1 -o out.co",
         "translate in.co --target gfx942 -o out.co --jobs 0",
     ] {
@@ -171,6 +173,21 @@ fn a_bad_destination_is_explained() {
     let (input, destination) = (Build::code_object("programs/lanes.hip", GUEST).path(), Destination::new());
     fs::create_dir(destination.file()).unwrap();
     destination.translate(&input, &[]).exited(1).said("cannot write").said("out.co");
+}
+
+fn an_earlier_stepping_is_refused() {
+    let (input, destination) = (Build::code_object("programs/lanes.hip", "gfx1250").path(), Destination::new());
+    let translate = |revision| {
+        run(rjitsu()
+            .arg("translate")
+            .arg(&input)
+            .args(["--target", "gfx1250", "--revision", revision, "-o"])
+            .arg(destination.file()))
+    };
+    translate("A0").exited(1).said("A0 stepping of gfx1250");
+    assert!(destination.is_empty());
+    translate("b0").succeeded();
+    assert!(fs::read(destination.file()).unwrap() == fs::read(&input).unwrap());
 }
 
 fn names_cannot_reach_the_terminal() {

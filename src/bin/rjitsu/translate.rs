@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
-use isa::Target;
+use isa::{Family, Target};
 use rjitsu::text::{ascii_json, count};
 use rjitsu::{bundle, diagnostic, log, settings};
 use serde_json::json;
@@ -25,6 +25,9 @@ pub struct Translate {
     /// The GPU to translate for, such as gfx942 or gfx90a:xnack-
     #[arg(long, value_name = "GFX", value_parser = settings::target)]
     target: Target,
+    /// The stepping of a target that has several
+    #[arg(long, value_name = "REV", ignore_case = true)]
+    revision: Option<Revision>,
     /// Where to write the translation
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
@@ -39,8 +42,19 @@ pub struct Translate {
     json: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Revision {
+    A0,
+    B0,
+}
+
 impl Translate {
     pub fn execute(self) -> Result<ExitCode> {
+        // Compilers write code for B0, and elsewhere steppings do not differ. Passing code through
+        // unchanged for an A0 would look like success.
+        if self.revision == Some(Revision::A0) && self.target.processor.family == Family::Gfx125 {
+            bail!("code cannot be translated for the A0 stepping of {}", self.target.processor);
+        }
         let code = fs::read(&self.input).with_context(|| format!("cannot read {}", self.input.display()))?;
         let translation =
             self.translate(&code).with_context(|| format!("cannot translate {}", self.input.display()))?;

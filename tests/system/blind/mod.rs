@@ -18,7 +18,7 @@ use crate::programs::PAIRS;
 use crate::support::{corpus, trial};
 use kernel::Kernel;
 use recipe::Recipe;
-use trace::{Likeness, Trace};
+use trace::{Halt, Likeness, Subject, Trace, run};
 
 /// How many kernels of each package must be compared.
 const QUOTAS: &[(&str, usize)] =
@@ -111,19 +111,23 @@ fn judge(kernel: &Kernel, translation: &Translation, guest: &str, host: &str, mu
 
     // Climb towards the recipe that runs the most code, among those whose result does not depend on wave order.
     let code = std::fs::read(&kernel.file).unwrap();
+    let original = Subject { kernel, code: &code, gpu: guest, allowance: 1 };
     let (mut best, mut left_out): (Option<(Recipe, Trace)>, _) = (None, "wrote nothing, or never finished");
     for _ in 0..ATTEMPTS {
         let mut recipe = match &best {
             Some((recipe, _)) if random.bool() => recipe.varied(&mut random),
             _ => Recipe::new(kernel, host_lds, &mut random),
         };
-        let Ok(trace) = Trace::of_guest(&code, guest, kernel, &mut recipe) else { continue };
+        let mut outcome = run(original, &recipe, 0);
+        if outcome.as_ref().is_err_and(Halt::is_only_in_strict_mode) {
+            recipe.strict = false;
+            outcome = run(original, &recipe, 0);
+        }
+        let Ok(trace) = outcome else { continue };
         if trace.wrote_nothing() || best.as_ref().is_some_and(|(_, best)| best.distinct >= trace.distinct) {
             continue;
         }
-        let repeats = |order| {
-            Trace::of(&code, guest, kernel, &recipe, order, 1).is_ok_and(|again| again.written == trace.written)
-        };
+        let repeats = |order| run(original, &recipe, order).is_ok_and(|again| again.written == trace.written);
         if !(1..=3).all(repeats) {
             left_out = "depends on wave order";
             continue;
@@ -135,9 +139,10 @@ fn judge(kernel: &Kernel, translation: &Translation, guest: &str, host: &str, mu
         }
     }
     let Some((recipe, expected)) = best else { return Verdict::LeftOut(left_out) };
-    let likeness = match Trace::of(&translation.image, host, kernel, &recipe, 0, 100) {
+    let likeness = match run(Subject { kernel, code: &translation.image, gpu: host, allowance: 100 }, &recipe, 0) {
         Ok(got) => got.likeness(&expected, kernel.sums_in_hardware_order),
-        Err(stop) => Likeness::Different(stop),
+        Err(Halt::Stopped(stop)) => Likeness::Different(stop.to_string()),
+        Err(Halt::TooManyPages) => Likeness::Different("it strayed over too much memory".into()),
     };
     Verdict::Compared { share: f64::min(expected.distinct as f64 / kernel.instructions as f64, 1.0), likeness }
 }

@@ -1,5 +1,6 @@
 //! One run of a kernel on the emulator, and what it wrote.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -27,29 +28,29 @@ pub enum Likeness {
     Different(String),
 }
 
+/// A kernel, the code object that holds it, and the GPU to run it on.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub kernel: &'a Kernel,
+    pub code: &'a [u8],
+    pub gpu: &'a str,
+    /// Multiplies the limits on instructions and pages.
+    pub allowance: u64,
+}
+
+#[derive(Debug)]
+pub enum Halt {
+    Stopped(Stop),
+    TooManyPages,
+}
+
+impl Halt {
+    pub fn is_only_in_strict_mode(&self) -> bool {
+        matches!(self, Self::Stopped(Stop { reason: Reason::UseBeforeWait { .. } | Reason::LdsOutOfRange { .. }, .. }))
+    }
+}
+
 impl Trace {
-    /// Gives up strict mode for a kernel that breaks its rules on its own GPU.
-    pub fn of_guest(code: &[u8], gpu: &str, kernel: &Kernel, recipe: &mut Recipe) -> Result<Self, String> {
-        let outcome = run(code, gpu, kernel, recipe, 0, 1);
-        if let Some(Err(Stop { reason: Reason::UseBeforeWait { .. } | Reason::LdsOutOfRange { .. }, .. })) = outcome {
-            recipe.strict = false;
-            return Self::of(code, gpu, kernel, recipe, 0, 1);
-        }
-        described(outcome)
-    }
-
-    /// `order` seeds the order of the waves, and `allowance` multiplies the limits.
-    pub fn of(
-        code: &[u8],
-        gpu: &str,
-        kernel: &Kernel,
-        recipe: &Recipe,
-        order: u64,
-        allowance: u64,
-    ) -> Result<Self, String> {
-        described(run(code, gpu, kernel, recipe, order, allowance))
-    }
-
     pub fn wrote_nothing(&self) -> bool {
         self.written.is_empty()
     }
@@ -75,20 +76,8 @@ fn close(a: u32, b: u32) -> bool {
     a.abs_diff(b) <= 16 || [0, 16].iter().all(|shift| ((a >> shift) as u16).abs_diff((b >> shift) as u16) <= 1)
 }
 
-fn described(outcome: Option<Result<Trace, Stop>>) -> Result<Trace, String> {
-    outcome.ok_or("it touched too many pages")?.map_err(|stop| stop.to_string())
-}
-
-/// None if the kernel strays over too much memory.
-fn run(
-    code: &[u8],
-    gpu: &str,
-    kernel: &Kernel,
-    recipe: &Recipe,
-    order: u64,
-    allowance: u64,
-) -> Option<Result<Trace, Stop>> {
-    struct TooManyPages;
+/// `order` seeds the order of the waves.
+pub fn run(Subject { kernel, code, gpu, allowance }: Subject, recipe: &Recipe, order: u64) -> Result<Trace, Halt> {
     let options =
         Options { seed: order, strict: recipe.strict, step_limit: Some(STEP_LIMIT * allowance), ..Options::default() };
     let mut machine = Machine::new(gpu.parse().unwrap(), options).unwrap();
@@ -96,7 +85,7 @@ fn run(
     let (data, seed, pages) = (recipe.data, recipe.data_seed, Cell::new(0));
     machine.map_on_demand(move |address, page| {
         if pages.replace(pages.get() + 1) > PAGE_LIMIT * allowance {
-            resume_unwind(Box::new(TooManyPages));
+            resume_unwind(Box::new(Halt::TooManyPages));
         }
         data.fill(seed, address, page);
     });
@@ -107,15 +96,10 @@ fn run(
         dynamic_lds: recipe.dynamic_lds,
         dynamic_stack: if kernel.dynamic_stack { 4096 } else { 0 },
     };
-    let outcome = match catch_unwind(AssertUnwindSafe(|| machine.run(entry, &dispatch))) {
-        Ok(outcome) => outcome,
-        Err(payload) if payload.is::<TooManyPages>() => return None,
-        Err(payload) => resume_unwind(payload),
-    };
-    Some(
-        outcome
-            .map(|statistics| Trace { written: changes(&machine, recipe), distinct: statistics.distinct_instructions }),
-    )
+    let halt = |payload: Box<dyn Any + Send>| *payload.downcast::<Halt>().unwrap_or_else(|panic| resume_unwind(panic));
+    let statistics =
+        catch_unwind(AssertUnwindSafe(|| machine.run(entry, &dispatch))).map_err(halt)?.map_err(Halt::Stopped)?;
+    Ok(Trace { written: changes(&machine, recipe), distinct: statistics.distinct_instructions })
 }
 
 fn changes(machine: &Machine, recipe: &Recipe) -> BTreeMap<u64, u32> {
