@@ -56,6 +56,20 @@ impl Gpu {
         self.revision
     }
 
+    /// What ROCr is told that this GPU is. No released ROCr knows gfx125x.
+    pub(crate) fn stand_in(&self) -> Self {
+        let name = match self.name() {
+            "gfx1250" => "gfx1201",
+            "gfx1251" => "gfx1200",
+            name => name,
+        };
+        self.with_processor(Processor::by_name(name).unwrap_or(self.processor))
+    }
+
+    pub(crate) fn with_processor(&self, processor: &'static Processor) -> Self {
+        Self { processor, ..*self }
+    }
+
     pub(crate) fn family(&self) -> Family {
         self.processor.family
     }

@@ -16,6 +16,7 @@ use crate::{Gpu, Options, Reason, Statistics, Stop};
 const BUFFERS: u64 = 0x1000_0000_0000;
 const IMAGES: u64 = 0x7000_0000_0000;
 const DISPATCH: u64 = 0x7800_0000_0000;
+const DISPATCH_END: u64 = 0x8000_0000_0000;
 /// An unmapped gap follows each allocation.
 const GAP: u64 = 1 << 20;
 /// The largest code object, once loaded.
@@ -85,20 +86,29 @@ type Filler = Box<dyn Fn(u64, &mut [u8])>;
 /// Sparse memory. A page comes into being when it is first touched.
 #[derive(Default)]
 struct Pages {
-    /// The mapped ranges: start to end.
-    ranges: BTreeMap<u64, u64>,
+    /// The mapped ranges, by their starts: where each ends, and whether it holds a code object.
+    ranges: BTreeMap<u64, (u64, bool)>,
     /// From `Box::into_raw`, because the emulator keeps pointers to them while more are added.
     frames: RefCell<HashMap<u64, *mut Frame>>,
     filler: Option<Filler>,
 }
 
 impl Pages {
-    /// Maps zeros after all that is mapped from `region` up to `end`.
+    /// A free address after all that is mapped from `region` up to `end`.
+    fn next_free(&self, region: u64, end: u64) -> u64 {
+        self.ranges.range(region..end).next_back().map_or(region, |(_, (end, _))| end.next_multiple_of(GAP) + GAP)
+    }
+
+    /// Maps zeros for data.
     fn map(&mut self, region: u64, end: u64, size: u64) -> u64 {
-        let start =
-            self.ranges.range(region..end).next_back().map_or(region, |(_, end)| end.next_multiple_of(GAP) + GAP);
-        self.ranges.insert(start, start + size.max(1).next_multiple_of(PAGE));
+        let start = self.next_free(region, end);
+        self.ranges.insert(start, (start + size.max(1).next_multiple_of(PAGE), false));
         start
+    }
+
+    /// Whether an address belongs to a code object, or `None` if it is not mapped.
+    fn holds_code(&self, address: u64) -> Option<bool> {
+        self.ranges.range(..=address).next_back().filter(|(_, (end, _))| address < *end).map(|(_, (_, code))| *code)
     }
 
     fn unmap_from(&mut self, address: u64, end: u64) {
@@ -119,9 +129,9 @@ impl Drop for Pages {
 impl Platform for Pages {
     fn page(&self, address: u64) -> Option<Page> {
         let start = address / PAGE * PAGE;
-        let mapped = self.ranges.range(..=address).next_back().is_some_and(|(_, &end)| address < end);
-        let filler = self.filler.as_ref().filter(|_| !mapped);
-        if !mapped && filler.is_none() {
+        let holds_code = self.holds_code(address);
+        let filler = self.filler.as_ref().filter(|_| holds_code.is_none());
+        if holds_code.is_none() && filler.is_none() {
             return None;
         }
         let frame = *self.frames.borrow_mut().entry(start).or_insert_with(|| {
@@ -129,7 +139,7 @@ impl Platform for Pages {
             filler.inspect(|fill| fill(start, &mut frame.0));
             Box::into_raw(frame)
         });
-        Some(Page { host: frame.cast(), writable: true, executable: mapped && (IMAGES..DISPATCH).contains(&address) })
+        Some(Page { host: frame.cast(), writable: true, executable: holds_code == Some(true) })
     }
 }
 
@@ -166,7 +176,7 @@ impl Machine {
     /// The addresses of the pages that anything has touched, in order, leaving out code objects.
     pub fn touched_pages(&self) -> Vec<u64> {
         let mut pages: Vec<u64> = self.pages.frames.borrow().keys().copied().collect();
-        pages.retain(|page| !(IMAGES..DISPATCH).contains(page));
+        pages.retain(|&page| self.pages.holds_code(page) != Some(true));
         pages.sort_unstable();
         pages
     }
@@ -179,7 +189,7 @@ impl Machine {
 
     /// Copies into the GPU's memory.
     pub fn write(&mut self, address: u64, bytes: &[u8]) -> Result<(), Reason> {
-        if (IMAGES..DISPATCH).contains(&address) {
+        if self.pages.holds_code(address) == Some(true) {
             self.emulator.forget_code();
         }
         Memory::new(&self.pages).write(address, bytes).map_err(|fault| *fault)
@@ -187,17 +197,24 @@ impl Machine {
 
     /// Loads and relocates an ELF code object. Whether it suits the GPU is checked when a kernel is run.
     pub fn load(&mut self, code_object: &[u8]) -> Result<Module, MachineError> {
-        self.try_load(code_object).map_err(|error| MachineError::CodeObject(error.to_string()))
+        self.load_at(self.pages.next_free(IMAGES, DISPATCH), code_object)
     }
 
-    fn try_load(&mut self, code_object: &[u8]) -> Result<Module, Box<dyn std::error::Error>> {
+    /// As [`Machine::load`], at an address that is a multiple of 4096 and far from all others in use.
+    pub fn load_at(&mut self, address: u64, code_object: &[u8]) -> Result<Module, MachineError> {
+        self.try_load(address, code_object).map_err(|error| MachineError::CodeObject(error.to_string()))
+    }
+
+    fn try_load(&mut self, base: u64, code_object: &[u8]) -> Result<Module, Box<dyn std::error::Error>> {
         const ABS64: u32 = 3;
         const RELATIVE64: u32 = 13;
         let file = ElfFile64::<LE>::parse(code_object)?;
         let segments = || file.elf_program_headers().iter().filter(|segment| segment.p_type(LE) == elf::PT_LOAD);
         let end = segments().map(|segment| segment.p_vaddr(LE).saturating_add(segment.p_memsz(LE))).max();
         let size = end.filter(|&end| end <= MAX_IMAGE_BYTES && file.elf_header().e_machine.get(LE) == elf::EM_AMDGPU);
-        let base = self.pages.map(IMAGES, DISPATCH, size.ok_or("it is not a linked AMDGPU program of at most 4 GiB")?);
+        let size = size.ok_or("it is not a linked AMDGPU program of at most 4 GiB")?;
+        let end = base.checked_add(size.next_multiple_of(PAGE)).filter(|_| base.is_multiple_of(PAGE));
+        self.pages.ranges.insert(base, (end.ok_or("it cannot lie at that address")?, true));
         for segment in segments() {
             self.write(
                 base + segment.p_vaddr(LE),
@@ -245,9 +262,9 @@ impl Machine {
 
         let (waves, wave_bytes) =
             (COMPUTE_UNITS * WAVES_PER_UNIT, (u64::from(private_size) * 64).next_multiple_of(1024));
-        self.pages.map(DISPATCH, u64::MAX, dispatch.kernargs.len() as u64 + 2 * PAGE);
+        self.pages.map(DISPATCH, DISPATCH_END, dispatch.kernargs.len() as u64 + 2 * PAGE);
         let scratch =
-            Scratch { base: self.pages.map(DISPATCH, u64::MAX, waves as u64 * wave_bytes), waves, wave_bytes };
+            Scratch { base: self.pages.map(DISPATCH, DISPATCH_END, waves as u64 * wave_bytes), waves, wave_bytes };
         let apertures = (LDS_APERTURE >> 32 | PRIVATE_APERTURE).to_le_bytes();
         for (address, bytes) in [
             (DISPATCH, words.map(u64::to_le_bytes).as_flattened()),
@@ -258,7 +275,7 @@ impl Machine {
         }
         let launch = Launch { packet, packet_address: DISPATCH, queue_address: queue, id: 0, scratch };
         let outcome = self.emulator.run(&self.pages, &descriptor, &launch);
-        self.pages.unmap_from(DISPATCH, scratch.base + waves as u64 * wave_bytes + PAGE);
+        self.pages.unmap_from(DISPATCH, DISPATCH_END);
         outcome
     }
 }

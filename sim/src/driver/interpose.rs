@@ -40,7 +40,7 @@ fn state() -> &'static State {
     })
 }
 
-fn driver() -> Option<&'static Driver> {
+pub(super) fn driver() -> Option<&'static Driver> {
     match state() {
         State::On(driver) => Some(driver),
         _ => None,

@@ -4,6 +4,7 @@
 //! memfds, so the runtime's own `mmap` calls work unhooked. Each queue gets a thread that runs its packets on the
 //! emulator.
 
+mod disguise;
 mod events;
 mod interpose;
 mod ioctl;

@@ -30,6 +30,12 @@ impl Settings {
             return Err(format!("RJITSU_SIM_GPU: {} GPUs are listed, and the limit is {MAX_GPUS}", gpus.len()));
         }
 
+        let clashes =
+            |gpu: &&Gpu| gpu.stand_in() != **gpu && gpus.iter().any(|other| other.family() == gpu.stand_in().family());
+        if let Some(gpu) = gpus.iter().find(clashes) {
+            return Err(format!("RJITSU_SIM_GPU: {} cannot be listed with gfx1200 or gfx1201", gpu.name()));
+        }
+
         let mut options = Options::default();
         if let Some(seed) = read("RJITSU_SIM_SEED") {
             options.seed = seed.parse().map_err(|_| format!("RJITSU_SIM_SEED: `{seed}` is not a whole number"))?;
@@ -72,7 +78,7 @@ mod tests {
 
     #[test]
     fn a_bad_value_names_its_variable() {
-        for gpus in ["gfx1", "gfx942,", "gfx942:z9", "gfx11-generic", &["gfx942"; 9].join(",")] {
+        for gpus in ["gfx1", "gfx942,", "gfx942:z9", "gfx11-generic", "gfx1201,gfx1250", &["gfx942"; 9].join(",")] {
             assert!(parse(&[("RJITSU_SIM_GPU", gpus)]).unwrap_err().starts_with("RJITSU_SIM_GPU: "), "{gpus}");
         }
         for name in ["RJITSU_SIM_SEED", "RJITSU_SIM_STRICT", "RJITSU_SIM_PRELOAD"] {

@@ -93,12 +93,14 @@ fn files(gpus: &[Gpu]) -> Vec<(String, String)> {
 fn gpu_properties(gpu: &Gpu, index: usize) -> Vec<(&'static str, u64)> {
     const DOORBELL_TYPE_2: u64 = 2 << 12;
     const DEBUG_FIRMWARE: u64 = 1 << 29;
-    let (major, minor, step) = gpu.processor.version().unwrap_or_default();
+    let (major, minor, step) = gpu.stand_in().processor.version().unwrap_or_default();
     let rdna = gpu.generation() > 9;
     let simds = if rdna { 2 } else { 4 };
     let units = COMPUTE_UNITS as u64;
-    let capability =
-        DOORBELL_TYPE_2 | DEBUG_FIRMWARE | u64::from(gpu.revision()) << 22 | u64::from(gpu.has_sram_ecc()) << 26;
+    let capability = DOORBELL_TYPE_2
+        | DEBUG_FIRMWARE
+        | u64::from(gpu.revision()) << 22
+        | u64::from(gpu.stand_in().has_sram_ecc()) << 26;
     vec![
         ("gfx_target_version", u64::from(major * 10000 + minor * 100 + step)),
         ("capability", capability),

@@ -1,9 +1,11 @@
 //! Dispatch packets and kernel descriptors, and the checks that come before a launch.
 
+use std::ops::Range;
+
 use isa::{Family, Feature};
 
 use super::waits::Registers;
-use super::wave::FIRST_AGPR;
+
 use crate::Gpu;
 use crate::float::Mode;
 use crate::stop::Reason;
@@ -44,6 +46,8 @@ pub(super) const USER_SGPR_SIZES: [u8; 7] = [4, 2, 2, 2, 2, 2, 1];
 /// A kernel descriptor, as one processor reads it.
 #[derive(Clone)]
 pub(crate) struct Kernel {
+    /// The processor that runs it.
+    pub(super) gpu: Gpu,
     pub lanes: usize,
     pub(super) entry: u64,
     pub group_size: u32,
@@ -60,8 +64,9 @@ pub(crate) struct Kernel {
     pub(super) uses_scratch: bool,
     /// Whether a workgroup spans two compute units.
     pub(super) spans_units: bool,
-    pub(super) vgprs: usize,
-    pub(super) agprs: usize,
+    /// The rows that a wave may use, and that of `a0`.
+    pub(super) rows: [Range<usize>; 2],
+    pub(super) first_agpr: usize,
     /// What a wave takes from the register file.
     allocation: usize,
     pub(super) unallocated: Registers,
@@ -83,11 +88,10 @@ impl Kernel {
             _ => 4,
         };
         let total = (bits(rsrc1, 0, 6) + 1) * granule;
-        let vgprs = if unified { (bits(rsrc3, 0, 6) + 1) * 4 } else { total };
-        let agprs = match family {
-            Family::Cdna1 => total,
-            _ => total.saturating_sub(vgprs).min(256),
-        };
+        // gfx908 has a second file as large as the first. Later, one file holds both kinds, and VGPR numbers may run on
+        // into the AGPRs, as hipBLASLt's do.
+        let first_agpr = if unified { (bits(rsrc3, 0, 6) + 1) * 4 } else { 256 };
+        let rows = [0..total, if family == Family::Cdna1 { first_agpr..first_agpr + total } else { 0..0 }];
         let addressable = gpu.processor.sgprs().into();
         // gfx9 allocates SGPRs in sixteens. VCC, XNACK_MASK and FLAT_SCRATCH come out of them, from gfx942 always.
         let sgprs = match ((bits(rsrc1, 6, 4) + 1) * 8).next_multiple_of(16) {
@@ -101,6 +105,7 @@ impl Kernel {
         }
 
         let kernel = Self {
+            gpu,
             lanes,
             entry: address.wrapping_add(u64::from(word(16)) | u64::from(word(20)) << 32),
             group_size: if legacy { 0 } else { word(0) },
@@ -113,20 +118,16 @@ impl Kernel {
             work_item_ids: (bits(rsrc2, 11, 2) + 1).min(3),
             uses_scratch: bits(rsrc2, 0, 1) == 1,
             spans_units: generation > 9 && family != Family::Gfx125 && bits(rsrc1, 29, 1) == 1,
-            vgprs,
-            agprs,
+            first_agpr,
             allocation: total.next_multiple_of(gpu.register_file(lanes).1),
-            unallocated: Registers::beyond(
-                0..sgprs.min(addressable),
-                addressable,
-                [0..vgprs, FIRST_AGPR..FIRST_AGPR + agprs],
-            ),
+            unallocated: Registers::beyond(0..sgprs.min(addressable), addressable, rows.clone()),
+            rows,
         };
         let wanted = kernel.enabled_user_sgprs().map(|(_, size)| size).sum::<u8>() + kernel.preload.1;
         let flaws = [
             (lanes == 32 && generation == 9, "this GPU has no wave32"),
             (!kernel.entry.is_multiple_of(256), "the entry point is not a multiple of 256"),
-            (vgprs > total, "the first AGPR lies beyond the allocated registers"),
+            (unified && first_agpr > total, "the first AGPR lies beyond the allocated registers"),
             (total > if unified { 512 } else { 256 } && family != Family::Gfx125, "it has too many vector registers"),
             (wanted > kernel.user_sgpr_count, "it enables more user SGPRs than it counts"),
             (kernel.preload.1 != 0 && !gpu.has(Feature::KernargPreload), "this GPU cannot preload arguments"),
@@ -144,7 +145,8 @@ impl Kernel {
     }
 
     /// Checks that the packet gives the kernel what it needs, and that the GPU has it.
-    pub(super) fn admit(&self, gpu: Gpu, packet: &Packet) -> Result<(), Reason> {
+    pub(super) fn admit(&self, packet: &Packet) -> Result<(), Reason> {
+        let gpu = self.gpu;
         if !(1..=1024).contains(&packet.work_items()) {
             return Err(Reason::BadDimensions);
         }

@@ -7,11 +7,18 @@ use object::elf::{self, Dyn64, FileHeader64, ProgramHeader64, Sym64};
 use object::pod::{self, Pod};
 
 use crate::memory::{Memory, PAGE};
+use crate::stop::Access;
+
+/// A byte of the ELF header's padding. In a code object that was relabelled for ROCr, it holds the true machine.
+pub(crate) const TRUE_MACHINE_OFFSET: usize = 15;
+
+/// The low byte of `e_flags`, and that at `TRUE_MACHINE_OFFSET`.
+pub(super) type Machines = [u8; 2];
 
 pub(super) struct Image {
     /// What was added to the file's addresses.
     pub bias: u64,
-    pub flags: u32,
+    pub machines: Machines,
     dynamic: Option<u64>,
 }
 
@@ -30,9 +37,15 @@ fn entries<'a, T: Pod>(memory: &'a mut Memory, address: u64) -> impl Iterator<It
 impl Image {
     /// `None` for code that never passed a loader, such as ROCr's own copy kernels.
     pub fn containing(memory: &mut Memory, address: u64) -> Option<Self> {
+        // An image is executable as a whole, so the search can end at the first page that is not.
         let pages = (0..=address / PAGE).rev().map(|page| page * PAGE);
         let (start, header) = pages
-            .map_while(|page| Some((page, read::<FileHeader64<LE>>(memory, page)?)))
+            .map_while(|page| {
+                memory
+                    .translate(page, Access::Fetch)
+                    .ok()
+                    .and_then(|_| Some((page, read::<FileHeader64<LE>>(memory, page)?)))
+            })
             .find(|(_, header)| header.e_ident.magic == elf::ELFMAG && header.e_machine.get(LE) == elf::EM_AMDGPU)?;
         let segments: Vec<ProgramHeader64<LE>> =
             entries(memory, start.checked_add(header.e_phoff.get(LE))?).take(header.e_phnum.get(LE).into()).collect();
@@ -43,7 +56,7 @@ impl Image {
             of_type(elf::PT_LOAD).any(|segment| address.wrapping_sub(start_of(segment)) < segment.p_memsz.get(LE));
         inside.then(|| Self {
             bias,
-            flags: header.e_flags.get(LE).0,
+            machines: [header.e_flags.get(LE).0 as u8, pod::bytes_of(&header)[TRUE_MACHINE_OFFSET]],
             dynamic: of_type(elf::PT_DYNAMIC).next().map(start_of),
         })
     }

@@ -4,7 +4,7 @@ use isa::{Family, Feature};
 
 use super::Options;
 use super::descriptor::{Kernel, Packet};
-use super::wave::{EXEC, FIRST_AGPR, POISON, PrivateMemory, Status, TTMP, Wave};
+use super::wave::{EXEC, POISON, PrivateMemory, Status, TTMP, Wave};
 use crate::Gpu;
 use crate::memory::Memory;
 use crate::stop::Fault;
@@ -28,7 +28,6 @@ pub(crate) struct Launch {
 
 /// Starts the waves of one dispatch.
 pub(super) struct Launcher<'a> {
-    gpu: Gpu,
     strict: bool,
     kernel: &'a Kernel,
     launch: &'a Launch,
@@ -38,14 +37,8 @@ pub(super) struct Launcher<'a> {
 }
 
 impl<'a> Launcher<'a> {
-    pub fn new(
-        gpu: Gpu,
-        options: Options,
-        kernel: &'a Kernel,
-        launch: &'a Launch,
-        memory: &mut Memory,
-    ) -> Result<Self, Fault> {
-        let (packet, scratch) = (&launch.packet, launch.scratch.base);
+    pub fn new(options: Options, kernel: &'a Kernel, launch: &'a Launch, memory: &mut Memory) -> Result<Self, Fault> {
+        let (gpu, packet, scratch) = (kernel.gpu, &launch.packet, launch.scratch.base);
         let values: [u128; 7] = [
             scratch_descriptor(gpu, scratch, kernel.lanes),
             launch.packet_address.into(),
@@ -68,7 +61,7 @@ impl<'a> Launcher<'a> {
         let mut sgprs = [POISON; 256];
         sgprs[..user.len()].copy_from_slice(&user);
         let entry = kernel.entry + if preloads && has_prologue { 256 } else { 0 };
-        Ok(Self { gpu, strict: options.strict, kernel, launch, entry, sgprs })
+        Ok(Self { strict: options.strict, kernel, launch, entry, sgprs })
     }
 
     /// The size of a workgroup, which is less than the packet's at the grid's edges.
@@ -86,17 +79,15 @@ impl<'a> Launcher<'a> {
         slot: usize,
         memory: &mut Memory,
     ) -> Result<(), Fault> {
-        let Self { gpu, kernel, .. } = *self;
+        let (gpu, kernel) = (self.kernel.gpu, self.kernel);
         (wave.pc, wave.sgprs, wave.scc, wave.mode) = (self.entry, self.sgprs, true, kernel.mode);
         (wave.status, wave.index, wave.unit) = (Status::Running, index, kernel.spans_units.then_some(index % 2));
-        (wave.barrier_signalled, wave.barrier_complete, wave.gws_round) = (false, false, None);
-        wave.setting.wave32 = kernel.lanes == 32;
+        (wave.barrier_signalled, wave.barrier_complete, wave.gws_round, wave.asked_to_abort) =
+            (false, false, None, false);
+        (wave.setting.wave32, wave.setting.first_agpr) = (kernel.lanes == 32, kernel.first_agpr as u16);
         wave.refresh_setting(&gpu);
-        wave.waits.reset(kernel.unallocated, self.strict, gpu.has(Feature::MAIInsts));
-        wave.allocate(0..kernel.vgprs);
-        if kernel.agprs != 0 {
-            wave.allocate(FIRST_AGPR..FIRST_AGPR + kernel.agprs);
-        }
+        wave.waits.reset(kernel.unallocated, self.strict, gpu.has(Feature::MAIInsts).then_some(kernel.first_agpr));
+        kernel.rows.iter().for_each(|rows| wave.allocate(rows.clone()));
 
         let extent = self.extent(group);
         self.set_work_item_ids(wave, extent);
@@ -110,7 +101,7 @@ impl<'a> Launcher<'a> {
         let first = (wave.index * lanes) as u32;
         let active = lanes.min((width * height * depth - first) as usize);
         wave.set_pair(EXEC, u64::MAX >> (64 - active));
-        let packed = self.gpu.has(Feature::PackedTID);
+        let packed = self.kernel.gpu.has(Feature::PackedTID);
         let mut id = [first % width, first / width % height, first / width / height];
         for lane in 0..active {
             let ids = id[..work_item_ids].iter().enumerate();
@@ -133,7 +124,7 @@ impl<'a> Launcher<'a> {
             (scratch.wave_bytes / self.kernel.lanes as u64).min(packet.private_size.next_multiple_of(4).into());
         let size = if self.kernel.uses_scratch { granted as u32 } else { 0 };
         wave.private = PrivateMemory { slot, base: scratch.base + slot as u64 * scratch.wave_bytes, size };
-        let architected = self.gpu.has(Feature::ArchitectedFlatScratch);
+        let architected = self.kernel.gpu.has(Feature::ArchitectedFlatScratch);
         wave.flat_scratch = if architected { wave.private.base } else { u64::from(POISON) * 0x1_0000_0001 };
 
         let poison = [POISON.to_le_bytes(); 64];
@@ -143,17 +134,17 @@ impl<'a> Launcher<'a> {
 
     fn set_system_sgprs(&self, wave: &mut Wave, [x, y, z]: [u32; 3], waves: u32) {
         let (kernel, index) = (self.kernel, wave.index as u32);
-        if self.gpu.has(Feature::ArchitectedSGPRs) {
+        if self.kernel.gpu.has(Feature::ArchitectedSGPRs) {
             let wanted = |axis: usize, id: u32| if kernel.system_sgprs[axis] { id } else { 0 };
             wave.set_word(TTMP + 7, wanted(1, y) & 0xffff | wanted(2, z) << 16);
             wave.set_word(TTMP + 8, index << 25);
             wave.set_word(TTMP + 9, x);
             return;
         }
-        let wave_index = if self.gpu.generation() > 9 { index << 20 } else { 0 };
+        let wave_index = if self.kernel.gpu.generation() > 9 { index << 20 } else { 0 };
         let info = u32::from(index == 0) << 31 | wave_index | index << 6 | waves;
         let wave_offset = (wave.private.base - self.launch.scratch.base) as u32;
-        let wants_offset = kernel.uses_scratch && !self.gpu.has(Feature::ArchitectedFlatScratch);
+        let wants_offset = kernel.uses_scratch && !self.kernel.gpu.has(Feature::ArchitectedFlatScratch);
         let values = [x, y, z, info].into_iter().zip(kernel.system_sgprs).chain([(wave_offset, wants_offset)]);
         for (register, (value, _)) in (kernel.user_sgpr_count..).zip(values.filter(|(_, wanted)| *wanted)) {
             wave.set_word(register, value);

@@ -7,6 +7,9 @@ use crate::stop::{Fault, Reason};
 /// The most that one lane moves in one instruction.
 pub(crate) const LANE_BYTES: usize = 16;
 
+/// Addresses by which Triton and Tensile switch a lane off on purpose. Offsets may be added to them.
+const DEAD_LANE_MARKS: [u32; 2] = [0x7fff_ffff, 0xf0_0000];
+
 /// A store by several lanes that has not happened yet.
 pub(crate) struct LdsWrite {
     pub lanes: u64,
@@ -35,10 +38,11 @@ impl Lds {
         self.strict = strict;
     }
 
-    /// Beyond the allocation hardware reads zeros and drops writes. A strict emulator stops.
+    /// Beyond the allocation hardware reads zeros and drops writes. A strict emulator stops, unless the lane is marked.
     #[inline]
     pub fn check(&self, address: u32, size: usize) -> Result<(), Fault> {
-        if self.strict && address as usize + size > self.bytes.len() {
+        let marked = || DEAD_LANE_MARKS.iter().any(|mark| address.wrapping_sub(*mark) < 1 << 20);
+        if self.strict && address as usize + size > self.bytes.len() && !marked() {
             return Err(Reason::LdsOutOfRange { address, size: self.bytes.len() as u32 }.into());
         }
         Ok(())
@@ -54,6 +58,16 @@ impl Lds {
         bytes.fill(0);
         bytes[..available.len()].copy_from_slice(available);
         self.check(address, bytes.len())
+    }
+
+    /// Checks the addresses of these lanes.
+    pub fn check_all(&self, lanes: u64, addresses: &[u32; 64], size: usize) -> Result<(), Fault> {
+        let end = addresses.iter().fold(0, |highest, &address| highest.max(address)) as usize + size;
+        if end <= self.bytes.len() {
+            Ok(())
+        } else {
+            lanes_in(lanes).try_for_each(|lane| self.check(addresses[lane], size))
+        }
     }
 
     /// Reads `size` bytes for each of these lanes into `data`, end to end.

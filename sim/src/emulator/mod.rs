@@ -18,7 +18,8 @@ use object::elf::{STT_FUNC, STT_OBJECT};
 use code::Code;
 use context::Device;
 pub(crate) use descriptor::{Kernel, Packet};
-use image::Image;
+pub(crate) use image::TRUE_MACHINE_OFFSET;
+use image::{Image, Machines};
 pub(crate) use launch::{Launch, Scratch};
 use scheduler::{Culprit, Failure, Workgroup};
 
@@ -62,11 +63,12 @@ pub(crate) fn check_cpu() -> Result<(), String> {
 }
 
 pub(crate) struct Emulator {
+    gpu: Gpu,
     options: Options,
     device: Device,
     code: Code,
-    /// The ELF flags of each descriptor's image, since finding them means searching memory.
-    image_flags: HashMap<u64, Option<u32>>,
+    /// What each descriptor's image was built for, since finding them means searching memory.
+    machines: HashMap<u64, Option<Machines>>,
     /// Finished workgroups, whose storage the next ones reuse. Boxes, because they are large and change lists often.
     #[allow(clippy::vec_box)]
     idle: Vec<Box<Workgroup>>,
@@ -81,38 +83,46 @@ impl Emulator {
             global_barriers: [Default::default(); _],
             buffers: Default::default(),
         };
-        Self { options, device, code: Code::default(), image_flags: HashMap::new(), idle: Vec::new() }
+        Self { gpu, options, device, code: Code::default(), machines: HashMap::new(), idle: Vec::new() }
     }
 
     /// Code in memory may have changed.
     pub fn forget_code(&mut self) {
         self.code = Code::default();
-        self.image_flags.clear();
+        self.machines.clear();
     }
 
     /// Reads the descriptor at `address`, and checks that its code is for this GPU.
     pub fn kernel(&mut self, platform: &dyn Platform, address: u64) -> Result<Kernel, Stop> {
-        let (gpu, memory) = (self.device.gpu, &mut Memory::new(platform));
-        let flags = *self.image_flags.entry(address).or_insert_with(|| Some(Image::containing(memory, address)?.flags));
-        let kernel = match flags.map(|flags| Processor::by_machine(flags as u8)) {
-            Some(built_for) if !built_for.is_some_and(|processor| processor.covers(gpu.processor)) => {
-                Err(Reason::WrongIsa {
-                    image: built_for.map_or("an unknown processor", |processor| processor.name).into(),
-                })
-            }
-            _ => match memory.read_array(address) {
-                Ok(bytes) => Kernel::parse(gpu, address, &bytes, flags.is_none()),
-                Err(fault) => Err(*fault),
-            },
-        };
+        let memory = &mut Memory::new(platform);
+        let machines =
+            *self.machines.entry(address).or_insert_with(|| Some(Image::containing(memory, address)?.machines));
+        let kernel = self.runner(machines).and_then(|gpu| {
+            Kernel::parse(gpu, address, &memory.read_array(address).map_err(|fault| *fault)?, machines.is_none())
+        });
         kernel.map_err(|reason| self.explain(memory, address, Failure { reason, culprit: None }))
+    }
+
+    /// The processor that runs an image's code. It differs from the GPU only where one stands in for another.
+    fn runner(&self, machines: Option<Machines>) -> Result<Gpu, Reason> {
+        // Code without an image is ROCr's own, for the GPU that it believes it has.
+        let Some(machines) = machines else { return Ok(self.gpu.stand_in()) };
+        match machines.map(Processor::by_machine) {
+            [_, Some(truth)] if self.gpu.with_processor(truth).stand_in() == self.gpu.stand_in() => {
+                Ok(self.gpu.with_processor(truth))
+            }
+            [Some(label), _] if label.covers(self.gpu.processor) => Ok(self.gpu),
+            [label, _] => {
+                Err(Reason::WrongIsa { image: label.map_or("an unknown processor", |label| label.name).into() })
+            }
+        }
     }
 
     /// Checks that the packet suits the kernel and the GPU. It comes before `run`, and before scratch is sought.
     pub fn admit(&self, platform: &dyn Platform, kernel: &Kernel, packet: &Packet) -> Result<(), Stop> {
         let refuse =
             |reason| self.explain(&mut Memory::new(platform), packet.kernel_object, Failure { reason, culprit: None });
-        kernel.admit(self.device.gpu, packet).map_err(refuse)
+        kernel.admit(packet).map_err(refuse)
     }
 
     pub fn run(&mut self, platform: &dyn Platform, kernel: &Kernel, launch: &Launch) -> Result<Statistics, Stop> {
@@ -135,6 +145,6 @@ impl Emulator {
                 wave,
             })
         });
-        Stop { gpu: self.device.gpu.name(), kernel, location, reason }
+        Stop { gpu: self.gpu.name(), kernel, location, reason }
     }
 }

@@ -78,8 +78,9 @@ impl Emulator {
         kernel: &Kernel,
         launch: &Launch,
     ) -> Result<Statistics, Failure> {
-        let (gpu, packet) = (self.device.gpu, &launch.packet);
-        let launcher = Launcher::new(gpu, self.options, kernel, launch, memory)?;
+        let (gpu, packet) = (kernel.gpu, &launch.packet);
+        self.device.gpu = gpu;
+        let launcher = Launcher::new(self.options, kernel, launch, memory)?;
         let waves = (packet.work_items() as usize).div_ceil(kernel.lanes);
         let lds = packet.group_size.next_multiple_of(gpu.lds_granule());
 

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::lds::LdsWrite;
-use super::wave::FIRST_AGPR;
+
 use crate::stop::{Fault, Reason};
 
 /// Registers are numbered together here: 128 scalar ones, then the vector rows.
@@ -17,21 +17,36 @@ const FIRST_ROW: usize = 128;
 const WORDS: usize = (FIRST_ROW + 1024) / 64 + 1;
 
 /// Up to 64 consecutive registers.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(crate) struct Span {
     start: u16,
     count: u16,
+    /// For an access to 16 bits of one register, whether they are the high ones.
+    high: Option<bool>,
+    lanes: u64,
 }
 
 impl Span {
-    pub const NONE: Self = Self { start: 0, count: 0 };
+    pub const NONE: Self = Self { start: 0, count: 0, high: None, lanes: u64::MAX };
 
     pub fn scalar(index: u8, count: usize) -> Self {
-        Self { start: index.into(), count: count.min(FIRST_ROW.saturating_sub(index.into())) as u16 }
+        Self { start: index.into(), count: count.min(FIRST_ROW.saturating_sub(index.into())) as u16, ..Self::NONE }
     }
 
     pub fn vector(row: usize, count: usize) -> Self {
-        Self { start: (FIRST_ROW + row.min(1024)) as u16, count: count as u16 }
+        Self { start: (FIRST_ROW + row.min(1024)) as u16, count: count as u16, ..Self::NONE }
+    }
+
+    pub fn half(self, high: Option<bool>) -> Self {
+        Self { high, ..self }
+    }
+
+    pub fn in_lanes(self, lanes: u64) -> Self {
+        Self { lanes, ..self }
+    }
+
+    fn is_other_half(self, other: Self) -> bool {
+        self.start == other.start && self.high.zip(other.high).is_some_and(|(ours, theirs)| ours != theirs)
     }
 
     /// The words of a `Registers` that the span covers, each with its bits.
@@ -119,16 +134,17 @@ pub(crate) struct Waits {
     blocked: Registers,
     /// Without this, loads block nothing.
     strict: bool,
-    has_agprs: bool,
+    /// The first row that may be an AGPR, for messages.
+    first_agpr: Option<usize>,
 }
 
 impl Waits {
-    pub fn reset(&mut self, unallocated: Registers, strict: bool, has_agprs: bool) {
+    pub fn reset(&mut self, unallocated: Registers, strict: bool, first_agpr: Option<usize>) {
         for queue in &mut self.queues {
             queue.in_order.clear();
             queue.unordered.clear();
         }
-        (self.unallocated, self.blocked, self.strict, self.has_agprs) = (unallocated, unallocated, strict, has_agprs);
+        (self.unallocated, self.blocked, self.strict, self.first_agpr) = (unallocated, unallocated, strict, first_agpr);
     }
 
     /// Fails if any of these registers is blocked.
@@ -137,13 +153,30 @@ impl Waits {
         masks.into_iter().find_map(|mask| self.blocked.first_of(mask)).map_or(Ok(()), |index| Err(self.blame(index)))
     }
 
-    /// Checks a load's destination. Earlier loads that are sure to land first, as those of `after` are, may share it.
-    pub fn check_destination(&self, destination: Span, after: Option<Counter>) -> Result<(), Fault> {
+    /// Checks a load's destination. It may share registers with earlier loads of the counter `queue`, if those are
+    /// sure to land first or fill other lanes or another half.
+    pub fn check_destination(&self, destination: Span, queue: Option<Counter>, lands_last: bool) -> Result<(), Fault> {
         if self.check_quietly(destination) {
             return Ok(());
         }
-        let blocked = self.blocked_without(after);
-        destination.masks().find_map(|mask| blocked.first_of(mask)).map_or(Ok(()), |index| Err(self.blame(index)))
+        let harmless =
+            |other: Span| lands_last || other.lanes & destination.lanes == 0 || other.is_other_half(destination);
+        let blocked =
+            self.blocked_without(|other| other.in_order && Some(other.counter) == queue && harmless(other.destination));
+        self.check_against(destination, &blocked)
+    }
+
+    /// Checks a read of half a register, which a load into the other half does not hinder.
+    pub fn check_half(&self, half: Span) -> Result<(), Fault> {
+        if self.check_quietly(half) {
+            return Ok(());
+        }
+
+        self.check_against(half, &self.blocked_without(|pending| pending.destination.is_other_half(half)))
+    }
+
+    fn check_against(&self, span: Span, blocked: &Registers) -> Result<(), Fault> {
+        span.masks().find_map(|mask| blocked.first_of(mask)).map_or(Ok(()), |index| Err(self.blame(index)))
     }
 
     fn check_quietly(&self, span: Span) -> bool {
@@ -153,8 +186,11 @@ impl Waits {
     #[cold]
     fn blame(&self, index: usize) -> Fault {
         let register = match index.checked_sub(FIRST_ROW) {
-            Some(row) if self.has_agprs && row >= FIRST_AGPR => format!("a{}", row - FIRST_AGPR),
-            Some(row) => format!("v{row}"),
+            Some(row) => match self.first_agpr.and_then(|first| row.checked_sub(first)) {
+                Some(agpr) if row < 256 => format!("v{row} or a{agpr}"),
+                Some(agpr) => format!("a{agpr}"),
+                None => format!("v{row}"),
+            },
             None if index / 2 == usize::from(super::wave::VCC) / 2 => "vcc".into(),
             None => format!("s{index}"),
         };
@@ -164,11 +200,11 @@ impl Waits {
         })
     }
 
-    /// The blocked registers, leaving out the in-order operations of one counter.
-    fn blocked_without(&self, ignored: Option<Counter>) -> Registers {
+    /// The blocked registers, leaving out some operations.
+    fn blocked_without(&self, ignored: impl Fn(&Pending) -> bool) -> Registers {
         let mut blocked = self.unallocated;
         for pending in self.queues.iter().flat_map(|queue| queue.in_order.iter().chain(&queue.unordered)) {
-            if !(pending.in_order && Some(pending.counter) == ignored) {
+            if !ignored(pending) {
                 blocked.insert(pending.destination);
             }
         }
@@ -209,7 +245,7 @@ impl Waits {
             apply(pending.effect);
         }
         if unblocks {
-            self.blocked = self.blocked_without(None);
+            self.blocked = self.blocked_without(|_| false);
         }
     }
 

@@ -17,9 +17,6 @@ pub(crate) const EXEC: u8 = 126;
 /// Takes what is written to the null register.
 pub(crate) const DISCARD: u8 = 128;
 
-/// The row of `a0`. Processors that have AGPRs have only 256 VGPRs.
-pub(crate) const FIRST_AGPR: usize = 256;
-
 /// One vector register. A wave of 32 uses the first half.
 #[derive(Clone, Copy)]
 #[repr(C, align(64))]
@@ -60,6 +57,8 @@ pub(crate) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
 pub(crate) struct Setting {
     pub mode: Mode,
     pub wave32: bool,
+    /// The row of `a0`. From gfx90a it lies among the VGPRs, where the descriptor says.
+    pub first_agpr: u16,
     /// gfx9's VSKIP: vector instructions do nothing.
     pub skip_vector: bool,
     /// What is added to the register numbers of the three sources and the destination: gfx9's index, or gfx1250's bank.
@@ -110,6 +109,8 @@ pub(crate) struct Wave {
     pub barrier_complete: bool,
     /// The round of the GWS barrier whose end it waits for.
     pub gws_round: Option<u64>,
+    /// Whether its last interrupt asked the host to abort the queue.
+    pub asked_to_abort: bool,
 }
 
 impl Default for Wave {
@@ -130,6 +131,7 @@ impl Default for Wave {
             barrier_signalled: false,
             barrier_complete: false,
             gws_round: None,
+            asked_to_abort: false,
         }
     }
 }

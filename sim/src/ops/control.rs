@@ -49,17 +49,26 @@ pub(super) fn compile(site: &Site) -> Option<Result<Run, Fault>> {
         "endpgm" => run(|cx| cx.end_wave()),
         "code_end" => run(|_| Err(Reason::Undefined("the wave ran past the end of the code".into()).into())),
         "sethalt" if immediate & 1 == 0 => nothing(),
-        "sethalt" => run(|_| Err(Reason::Undefined("the wave halted, and nothing will resume it".into()).into())),
+        "sethalt" => run(|cx| match cx.wave.asked_to_abort {
+            true => trap(cx, ABORT),
+            false => Err(Reason::Undefined("the wave halted, and nothing will resume it".into()).into()),
+        }),
+        // On these the trap may do nothing, so compilers go on to ask the host for an abort, and halt.
+        "trap" if immediate & 0xff == ABORT && site.gpu.has(Feature::PrivEnabledTrap2NopBug) => nothing(),
         // The debug trap returns at once when there is no debugger.
         "trap" if immediate & 0xff == 3 => nothing(),
-        "trap" => run(move |cx| cx.group.caches.write_back(cx.memory).and(Err(Reason::Trap(immediate & 0xff).into()))),
+        "trap" => run(move |cx| trap(cx, immediate & 0xff)),
 
         "branch" => branch(site, Scalar::ZERO, false),
         "cbranch_scc0" | "cbranch_scc1" => branch(site, Scalar::Scc, name.ends_with('1')),
         "cbranch_vccz" | "cbranch_vccnz" => branch(site, Scalar::VccZero, !name.ends_with("nz")),
         "cbranch_execz" | "cbranch_execnz" => branch(site, Scalar::ExecZero, !name.ends_with("nz")),
         "call_b64" | "call_i64" => jump(site, Ok(Scalar::Constant(branch_target(site)))),
-        "getpc_b64" | "get_pc_i64" => jump(site, Ok(Scalar::Constant(site.address + 4))),
+        "getpc_b64" | "get_pc_i64" => {
+            // RDNA4 leaves it to the code to extend the sign of the 48 bits.
+            let next = (site.address + 4) & if site.gpu.family() == Family::Rdna4 { (1 << 48) - 1 } else { u64::MAX };
+            read_value(site, move |_| next)
+        }
         "setpc_b64" | "set_pc_i64" | "swappc_b64" | "swap_pc_i64" => jump(site, site.scalar(Role::Src0)),
         "add_pc_i64" => site.scalar(Role::Src0).and_then(|distance| {
             run(move |cx| {
@@ -97,6 +106,13 @@ pub(super) fn compile(site: &Site) -> Option<Result<Run, Fault>> {
         "set_gpr_idx_mode" => set_index(site, 0xf000, immediate, 0),
         _ => return None,
     })
+}
+
+const ABORT: u32 = 2;
+
+fn trap(cx: &mut Context, code: u32) -> Result<(), Fault> {
+    cx.group.caches.write_back(cx.memory)?;
+    Err(Reason::Trap(code).into())
 }
 
 fn branch_target(site: &Site) -> u64 {
@@ -180,12 +196,14 @@ fn split_barrier(site: &Site, name: &str) -> Result<Run, Fault> {
 
 fn message(site: &Site) -> Result<Run, Fault> {
     const INTERRUPT: u32 = 1;
+    const ABORT_QUEUE: u32 = 0x400;
     const DEALLOCATE_VGPRS: u32 = 3;
     const GET_DOORBELL: u32 = 128;
     const GET_REAL_TIME: u32 = 131;
     let id = site.inst.field(Role::Simm16).unwrap_or(site.field(Role::Src0));
     match id & if site.gpu.generation() < 11 { 0xf } else { 0xff } {
         INTERRUPT => run(|cx| {
+            cx.wave.asked_to_abort = cx.wave.word(M0) & ABORT_QUEUE != 0;
             cx.memory.platform.interrupt(cx.wave.word(M0));
             Ok(())
         }),

@@ -67,6 +67,12 @@ pub(crate) fn compile(inst: Inst, gpu: Gpu, setting: Setting, address: u64) -> R
     if gpu.has(Feature::VGPRIndexMode) && inst.reg(Role::Sdst).or(inst.reg(Role::Vdst)) == Some(isa::Reg::M0) {
         behaviour = run(move |cx| behaviour(cx).map(|()| cx.wave.refresh_setting(&gpu)))?;
     }
+    let halves = site.halves();
+    if !halves.is_empty() {
+        behaviour = run(move |cx| {
+            halves.iter().try_for_each(|&half| cx.wave.waits.check_half(half)).and_then(|()| behaviour(cx))
+        })?;
+    }
     Ok(Op { run: behaviour, size, registers: site.registers() })
 }
 

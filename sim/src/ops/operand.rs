@@ -1,10 +1,10 @@
 //! Operands, resolved to places in a wave.
 
-use isa::{Encoding, Family, Feature, File, Flags, Inst, Operand, Reg, Role, Special, Type};
+use isa::{Encoding, Family, Feature, File, Flags, Inst, Operand, Part, Reg, Role, Special, Type};
 
 use crate::Gpu;
 use crate::emulator::waits::Span;
-use crate::emulator::wave::{DISCARD, FIRST_AGPR, Row, Setting, VCC, Wave};
+use crate::emulator::wave::{DISCARD, Row, Setting, VCC, Wave};
 use crate::memory::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::stop::{Fault, Reason};
 
@@ -169,11 +169,11 @@ impl Site {
         let first = match reg.file {
             File::Scalar => return None,
             File::Vector => usize::from(reg.index) + self.offset(role),
-            File::Accumulator => usize::from(reg.index) + FIRST_AGPR,
+            File::Accumulator => usize::from(reg.index + self.setting.first_agpr),
         };
         let count = reg.count.into();
         // A VGPR number that runs past 255 must not reach the AGPRs. No wave has the row that it gets instead.
-        let overruns = reg.file == File::Vector && self.gpu.has(Feature::MAIInsts) && first + count > FIRST_AGPR;
+        let overruns = reg.file == File::Vector && self.gpu.has(Feature::MAIInsts) && first + count > 256;
         Some(Rows { first: if overruns { 1024 } else { first }, count })
     }
 
@@ -241,7 +241,24 @@ impl Site {
         ScalarDest { index, pair: !self.setting.wave32 }
     }
 
-    /// All registers that the instruction names, but for the destination of a vector load, which checks its own.
+    /// If the instruction reads or loads only 16 bits of this operand's register, whether they are the high ones.
+    pub fn half(&self, role: Role) -> Option<bool> {
+        let (name, part) = (self.name(), self.inst.reg(role)?.part);
+        let is_data = matches!(role, Role::Vdata | Role::Data0 | Role::Vdst) && !self.is(Flags::LDS_DMA);
+        let narrow_store =
+            self.is(Flags::STORES) && ["byte", "short", "b8", "b16"].iter().any(|size| name.ends_with(size));
+        let narrow = is_data
+            && (narrow_store || (name.contains("_d16") && (self.is(Flags::STORES) || !self.gpu.has_sram_ecc())));
+        (narrow || part != Part::Whole).then_some(part == Part::High || name.contains("d16_hi"))
+    }
+
+    /// The half registers that the instruction reads.
+    pub fn halves(&self) -> Vec<Span> {
+        let sources = self.inst.form().operands().filter(|slot| !slot.access.writes());
+        sources.filter_map(|slot| Some(self.try_rows(slot.role)?.span().half(Some(self.half(slot.role)?)))).collect()
+    }
+
+    /// All other registers that the instruction names, but for the destination of a vector load, which checks its own.
     pub fn registers(&self) -> Box<[(usize, u64)]> {
         let encoding = self.inst.encoding();
         let loads = encoding == Encoding::Ds || encoding.is_vector_memory();
@@ -249,6 +266,7 @@ impl Site {
         self.inst.for_each_register(|reg, access, slot| {
             let span = match slot.and_then(|slot| self.rows_of(reg, slot.role)) {
                 Some(_) if loads && access.writes() && !(access.reads() && self.is(Flags::ATOMIC)) => return,
+                Some(_) if !access.writes() && slot.is_some_and(|slot| self.half(slot.role).is_some()) => return,
                 Some(rows) => rows.span(),
                 // EXEC, M0 and the trap temporaries are always allocated, and no load writes them.
                 None if reg.index >= Reg::FIRST_TTMP.index => return,

@@ -4,7 +4,7 @@ use isa::{Family, Flags, Role};
 
 use super::atomic::Atomic;
 use super::transpose::Transpose;
-use super::{Shape, claim, each_lane, lane_value, set_lane_value};
+use super::{Shape, each_lane, lane_value, set_lane_value};
 use crate::emulator::context::Context;
 use crate::emulator::waits::{Counter, Effect, Pending, Span};
 use crate::emulator::wave::{M0, Row, Wave, lanes_in};
@@ -31,12 +31,12 @@ pub(in crate::ops) fn compile(site: &Site) -> Result<Run, Fault> {
         _ => atomic(site, name),
     }?;
     let (dest, stores) = (site.try_rows(Role::Vdst), matches!(operation, "write" | "store"));
+    let destination = dest.map_or(Span::NONE, |dest| dest.span().half(site.half(Role::Vdst)));
     run(move |cx| {
-        claim(cx, dest, Some(Counter::Lds))?;
+        cx.wave.waits.check_destination(destination, Some(Counter::Lds), true)?;
         cx.finish_lds_store();
         behaviour(cx)?;
-        let (destination, effect) =
-            (dest.map_or(Span::NONE, Rows::span), if stores { Effect::LdsStore } else { Effect::None });
+        let effect = if stores { Effect::LdsStore } else { Effect::None };
         cx.issue(Pending { counter: Counter::Lds, in_order: true, destination, effect })
     })
 }
@@ -95,12 +95,10 @@ fn store(site: &Site) -> Result<Run, Fault> {
         let (bases, exec) = (addresses.bases(cx.wave), cx.wave.exec());
         for (&offset, source) in addresses.offsets.iter().zip(&sources) {
             cx.finish_lds_store();
-            let (held, mut highest) = (&mut cx.group.held_stores[cx.wave.index], 0);
-            each_lane(exec, |lane| {
-                held.addresses[lane] = bases[lane].wrapping_add(offset);
-                highest = highest.max(held.addresses[lane]);
-            });
-            cx.group.lds.check(highest, if exec == 0 { 0 } else { shape.size })?;
+            let held = &mut cx.group.held_stores[cx.wave.index];
+            held.addresses = [0; 64];
+            each_lane(exec, |lane| held.addresses[lane] = bases[lane].wrapping_add(offset));
+            cx.group.lds.check_all(exec, &held.addresses, shape.size)?;
             (held.lanes, held.size) = (exec, shape.size);
             shape.pack(&mut held.data, cx.wave, source.first, exec);
         }

@@ -8,8 +8,8 @@ pub(super) mod scalar;
 mod transpose;
 pub(super) mod vector;
 
-use super::operand::{Rows, Site};
-use crate::emulator::context::{Context, Group};
+use super::operand::Site;
+use crate::emulator::context::Group;
 use crate::emulator::lds::LANE_BYTES;
 use crate::emulator::wave::{Wave, lanes_in};
 use crate::memory::Memory;
@@ -224,9 +224,4 @@ fn set_lane_value(wave: &mut Wave, first: usize, size: usize, lane: usize, value
     for (row, shift) in wave.vgprs[first..][..size / 4].iter_mut().zip([0, 32]) {
         row[lane] = (value >> shift) as u32;
     }
-}
-
-/// Fails unless a load may write these registers now. `after` is the counter whose earlier loads land before it.
-fn claim(cx: &Context, dest: Option<Rows>, after: Option<crate::emulator::waits::Counter>) -> Result<(), Fault> {
-    dest.map_or(Ok(()), |dest| cx.wave.waits.check_destination(dest.span(), after))
 }

@@ -5,7 +5,7 @@ use isa::{Encoding, Family, Feature, Flags, Role};
 use super::address::Addressing;
 use super::atomic::Atomic;
 use super::transpose::Transpose;
-use super::{Shape, claim, lane_value, set_lane_value};
+use super::{Shape, lane_value, set_lane_value};
 use crate::Gpu;
 use crate::emulator::context::Context;
 use crate::emulator::lds::LdsWrite;
@@ -64,9 +64,7 @@ struct Counting {
     counter: Counter,
     flat: bool,
     in_order: bool,
-    dest: Option<Rows>,
-    /// Whether earlier loads into the same registers are sure to land first.
-    lands_in_order: bool,
+    destination: Span,
     /// Whether its completion makes the workgroup's stores visible.
     releases: bool,
 }
@@ -79,15 +77,16 @@ impl Counting {
             counter: if dest.is_some() { Counter::Load } else { store_counter(gpu) },
             flat,
             in_order,
-            dest,
-            lands_in_order: in_order && (gpu.generation() < 12 || site.name().contains("_d16")),
+            destination: dest.map_or(Span::NONE, |dest| dest.span().half(site.half(data_role(site, Role::Vdst)))),
             releases: dest.is_none() && !gpu.needs_write_back(),
         }
     }
 
     /// Finds the addresses, after checking that the destination is free.
     fn begin(self, cx: &mut Context, addressing: &Addressing) -> Result<(), Fault> {
-        claim(cx, self.dest, self.lands_in_order.then_some(self.counter))?;
+        // From gfx12, loads are counted in order but may write their registers in any.
+        let (destination, lands_last) = (self.destination.in_lanes(cx.wave.exec()), cx.device.gpu.generation() < 12);
+        cx.wave.waits.check_destination(destination, self.in_order.then_some(self.counter), lands_last)?;
         addressing.resolve(cx.wave, &mut cx.device.buffers.transfer.places)?;
         if cx.device.buffers.transfer.places.lds != 0 {
             cx.finish_lds_store();
@@ -101,7 +100,8 @@ impl Counting {
         let places = &cx.device.buffers.transfer.places;
         let (in_lds, elsewhere) = (places.lds != 0, places.lds != cx.wave.exec() || places.lds == 0);
         let effect = if self.releases && places.global != 0 { Effect::Release } else { Effect::None };
-        let destination = |reached: bool| self.dest.filter(|_| reached).map_or(Span::NONE, Rows::span);
+        let registers = self.destination.in_lanes(cx.wave.exec());
+        let destination = |reached: bool| if reached { registers } else { Span::NONE };
         if self.flat {
             cx.issue(Pending {
                 counter: Counter::Lds,

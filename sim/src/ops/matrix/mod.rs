@@ -310,6 +310,10 @@ fn factor(site: &Site, signature: &Signature, side: usize, blocks: usize) -> Res
 
     let negated =
         |role| wmma && matches!(element, Element::Float(_)) && site.bit(role, side) || negates_double(site, side);
+    let flushes = |format: Format| match format.bits() {
+        32 => !wmma && site.setting.mode.flushes_inputs(32),
+        _ => gpu.family() == Family::Cdna2,
+    };
     let broadcasts = !wmma && !any_format && !signature.sparse && element != Element::F64;
     let broadcast_mask = if broadcasts && side == 0 { (1 << site.field(Role::Cbsz)) - 1 } else { 0 };
     if broadcast_mask >= blocks {
@@ -326,9 +330,7 @@ fn factor(site: &Site, signature: &Signature, side: usize, blocks: usize) -> Res
         rows,
         signs: [Role::Neg, if element.bits() == 16 { Role::NegHi } else { Role::Neg }].map(|role| sign(negated(role))),
         least: match element {
-            Element::Float(format) if gpu.family() == Family::Cdna2 && format.bits() == 16 => {
-                format.decode(1 << format.mantissa)
-            }
+            Element::Float(format) if flushes(format) => format.decode(1 << format.mantissa),
             _ => 0.0,
         },
         broadcast_mask,

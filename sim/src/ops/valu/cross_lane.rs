@@ -19,6 +19,21 @@ pub(super) fn compile(site: &Site, name: &str) -> Option<Result<Run, Fault>> {
         "permlane64_b32" if site.setting.wave32 => nothing(),
         "permlane64_b32" => permute(site, [true, false], |lane, _| lane ^ 32),
         "permlane16_b32" | "permlanex16_b32" | "permlane16_var_b32" | "permlanex16_var_b32" => permute_rows(site, name),
+        "permlane_bcast_b32" => permute_groups(site, |_, first, width, position| first + position % width),
+        "permlane_up_b32" => permute_groups(
+            site,
+            |lane, first, _, distance| if first + distance <= lane { lane - distance } else { lane },
+        ),
+        "permlane_down_b32" => {
+            permute_groups(
+                site,
+                |lane, first, width, distance| if lane + distance < first + width { lane + distance } else { lane },
+            )
+        }
+        "permlane_xor_b32" => permute_groups(
+            site,
+            |lane, first, width, mask| if lane ^ mask < first + width { lane ^ mask } else { lane },
+        ),
         "permlane16_swap_b32" => swap_lanes(site, 16),
         "permlane32_swap_b32" => swap_lanes(site, 32),
         "swap_b16" => swap_halves(site),
@@ -80,6 +95,16 @@ fn permute_rows(site: &Site, name: &str) -> Result<Run, Fault> {
     }
     let selectors: [Scalar; 2] = [site.scalar(Role::Src1)?, site.scalar(Role::Src2)?];
     permute(site, controls, move |lane, wave| in_row(lane, selectors[lane / 8 % 2].read(wave) >> (lane % 8 * 4)))
+}
+
+/// HIP's shuffles. `source_of` gets the lane, the first lane and the width of its group, and the operand.
+fn permute_groups(site: &Site, source_of: fn(usize, usize, usize, usize) -> usize) -> Result<Run, Fault> {
+    let (operand, width) = (site.scalar(Role::Src1)?, site.scalar(Role::Src2)?);
+    permute(site, [true, false], move |lane, wave| {
+        let width =
+            Some(width.read(wave) as usize).filter(|width| width.is_power_of_two()).unwrap_or(64).min(wave.lanes());
+        source_of(lane, lane / width * width, width, operand.read(wave) as usize)
+    })
 }
 
 /// Exchanges the odd blocks of lanes of the destination with the even blocks of the source. All lanes are read, and

@@ -7,12 +7,13 @@ use super::pipeline::Source;
 use crate::float::{Bf16, F16, Float, Format};
 use crate::ops::operand::Site;
 
-/// In the packed encoding, `neg_lo` and `neg_hi` negate the halves of 16-bit floats, and `neg_lo` the accumulator.
+/// `neg_lo` and `neg_hi` negate the halves of 16-bit floats, and `neg_lo` the accumulator. The forms that accumulate
+/// into their destination have no `neg_hi`, and use `abs` for it.
 pub(super) fn modify_source(site: &Site, source: Source, index: usize) -> Source {
     let sign_if = |role, bit: u32| u32::from(site.bit(role, index)) << bit;
     let flip = match index {
         2 if site.name().contains("_f32_") => sign_if(Role::Neg, 31),
-        _ if site.name().ends_with("f16") => sign_if(Role::Neg, 15) | sign_if(Role::NegHi, 31),
+        _ if site.name().ends_with("f16") => sign_if(Role::Neg, 15) | sign_if(Role::NegHi, 31) | sign_if(Role::Abs, 31),
         _ => 0,
     };
     Source { flip, ..source }

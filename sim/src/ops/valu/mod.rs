@@ -179,13 +179,16 @@ impl Half<'_> {
         let mut finish = Finish { mode, ..Finish::default() };
         if let Kind::Float(bits) = kernel.result {
             finish.flush = kernel.flushes[1].unwrap_or(mode.flushes_results(bits));
-            if mode.flushes_results(bits) && !mode.has(Mode::IEEE) {
+            // Before gfx12, output modifiers only work with subnormal results and IEEE mode both off.
+            if site.gpu.generation() >= 12 || (mode.flushes_results(bits) && !mode.has(Mode::IEEE)) {
                 finish.scale = [0, 1, 2, -1][site.field(Role::Omod) as usize];
             }
         }
-        finish.clamp = site.bit(Role::Clamp, 0)
-            && matches!(kernel.result, Kind::Float(_) | Kind::Bf16)
-            && !site.name().contains("fp8");
+        let ignores_clamp = site.name().ends_with("p8")
+            || site.name().ends_with("f8")
+            || (site.is(Flags::DOT) && site.gpu.generation() >= 11);
+        finish.clamp =
+            site.bit(Role::Clamp, 0) && matches!(kernel.result, Kind::Float(_) | Kind::Bf16) && !ignores_clamp;
         Part { kernel, sources, finish, dest }
     }
 
@@ -215,7 +218,7 @@ impl Half<'_> {
             _ => None,
         };
         let mut source = Source::new(self.origin(role, constant_type)?, kind);
-        if site.inst.encoding() == Encoding::Vop3p && site.is(Flags::DOT) {
+        if site.is(Flags::DOT) && (site.inst.encoding() == Encoding::Vop3p || name.starts_with("dot2c")) {
             return Ok(dot::modify_source(site, source, index));
         }
         source = self.signed(source, index, self.neg);

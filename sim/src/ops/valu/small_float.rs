@@ -47,8 +47,8 @@ impl Conversion {
 
     fn encode(self, value: f64, random: u32) -> u32 {
         let rounding = if self.stochastic { Rounding::Stochastic(random) } else { Rounding::NearestEven };
-        // E5M3 has no sign, and saturates even infinity.
-        let value = if self.to == Format::E5M3 && value.is_infinite() { f64::MAX } else { value };
+        // Unlike f16, the 8-bit formats saturate even infinity.
+        let value = if self.saturate && self.narrows() { value.clamp(f64::MIN, f64::MAX) } else { value };
         self.to.encode(value, rounding, self.saturate)
     }
 
