@@ -2,7 +2,7 @@
 //!
 //! `hooks` is all that ROCr and the program see. It presents the ISA that `guest` chooses from the
 //! code that the process has `carried` in, and loads the images that `store` translates or finds in
-//! the `cache`. The public modules are shared with the `rjitsu` command and the tests.
+//! the `cache`. The public modules are shared with the `rjitsu` command.
 
 pub mod bundle;
 mod cache;

@@ -6,9 +6,12 @@ use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::Trial;
-use rjitsu::bundle;
 
 use crate::support::{Build, corpus, corpus_file, run, scratch_dir, trials};
+
+// By path, as the library and the simulator both export `OnLoad` and cannot be linked together.
+#[path = "../../src/bundle.rs"]
+mod bundle;
 
 pub fn trials() -> Vec<Trial> {
     trials![every_version_and_compression_is_read, real_libraries_are_read, damage_is_harmless]
