@@ -106,8 +106,11 @@ impl<'a> Builder<'a> {
         self.complete(&mut body, 0, findings);
         for exit in body.exits {
             let node = &mut self.graph.nodes[exit as usize];
-            if start == Start::Function && !node.is(Kind::CALLS_OUT) && node.reg(Role::Src0) == Some(RETURN_ADDRESS) {
-                node.kind |= Kind::RETURNS;
+            match start {
+                _ if node.is(Kind::CALLS_OUT) => {}
+                Start::Function if node.reg(Role::Src0) == Some(RETURN_ADDRESS) => node.kind |= Kind::RETURNS,
+                Start::Kernel => findings.at(Rule::UnknownJump, node),
+                Start::Function | Start::Label => {}
             }
         }
         self.graph.kinds = self.graph.nodes.iter().fold(Kind::empty(), |kinds, node| kinds | node.kind);
@@ -218,11 +221,24 @@ impl<'a> Builder<'a> {
         self.image.functions.contains_key(&address)
     }
 
-    /// The labels whose addresses wait in the pair that this node jumps by.
-    fn parked<'b>(&'b self, body: &'b Body, node: &Node) -> impl Iterator<Item = u64> + 'b {
-        let pair = node.reg(Role::Src0).map(|reg| reg.index);
-        let parked = body.built.iter().filter(move |built| built.taken_at.is_none() && Some(built.pair) == pair);
-        parked.map(|built| built.value).filter(|&to| self.image.code_at(to).is_some() && !self.is_function(to))
+    /// The labels whose addresses were built and left for later: in this pair of SGPRs, or with None in any.
+    fn parked<'b>(&'b self, body: &'b Body, pair: Option<Reg>) -> impl Iterator<Item = u64> + 'b {
+        let is_parked =
+            move |built: &&Built| built.taken_at.is_none() && pair.is_none_or(|pair| pair.index == built.pair);
+        let addresses = body.built.iter().filter(is_parked).map(|built| built.value);
+        addresses.filter(|&label| self.image.code_at(label).is_some() && !self.is_function(label))
+    }
+
+    /// Where a jump by register may lead, if no address was seen to reach it.
+    fn guess(&self, body: &Body, jump: &Node) -> Vec<u64> {
+        let pair = jump.reg(Role::Src0);
+        let labels = Vec::from_iter(self.parked(body, pair));
+        // A kernel has nowhere to return to, so the address must have come by way of other registers.
+        if labels.is_empty() && self.is_kernel(body) { self.parked(body, None).collect() } else { labels }
+    }
+
+    fn is_kernel(&self, body: &Body) -> bool {
+        self.graph.start == Start::Kernel && body.call_site.is_none()
     }
 
     /// Visits every label of a body, then settles its calls.
@@ -245,7 +261,7 @@ impl<'a> Builder<'a> {
                 let node = &self.graph.nodes[from as usize];
                 match taken.get(&node.address) {
                     Some(labels) => wanted.extend(labels.iter().map(|&label| (label, from))),
-                    None => wanted.extend(self.parked(body, node).map(|label| (label, from))),
+                    None => wanted.extend(self.guess(body, node).into_iter().map(|label| (label, from))),
                 }
             }
             body.wanted = &wanted - &followed;
@@ -265,7 +281,9 @@ impl<'a> Builder<'a> {
         for (call, mut callees) in std::mem::take(&mut body.calls) {
             let node = &self.graph.nodes[call as usize];
             callees.extend(taken.get(&node.address).into_iter().flatten());
-            callees.extend(self.parked(body, node));
+            if let Some(pair) = node.reg(Role::Src0) {
+                callees.extend(self.parked(body, Some(pair)));
+            }
             reached.extend(&callees);
             self.call(body, call, &callees, depth, findings);
         }

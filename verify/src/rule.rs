@@ -318,6 +318,9 @@ rules! {
         MissingEnd "missing-end" "all"
             "a path runs past the end of its function"
             "`s_endpgm`" "AMDGPUUsage";
+        UnknownJump "unknown-jump" "all"
+            "a kernel jumps to an address that the checker cannot work out, so code may go unchecked"
+            "build the address from `s_getpc_b64` and constants" "this checker";
         CodePadding "code-padding" "gfx90a and later"
             "instruction prefetch can run past the end of the code"
             "pad the section" "EmitCodeEnd";
@@ -327,6 +330,9 @@ rules! {
         Vskip "vskip" "gfx9"
             "`s_setreg` of VSKIP, then a vector instruction; or `s_setvskip`, then a read of MODE"
             "2 wait states" "AMD's ISA manuals, on wait states";
+        DotToMfma "dot-to-mfma" "gfx90a to gfx950"
+            "an MFMA touches a dot product's result"
+            "3 wait states" "checkMAIVALUHazards, without its exemption";
         WideStoreDataSoffset "wide-store-data-soffset" "gfx942, gfx950"
             "a buffer store with an SGPR offset has over 64 bits of data, then a VALU overwrites them"
             "2 wait states" "LLVM #197267";

@@ -49,7 +49,9 @@ pub const HAZARDS: &[Hazard] = &[
     Hazard::new(Rule::WideStoreDataSoffset, from_gfx942, Kind::WIDE_STORE, Kind::VALU_WRITES_VGPR, 2)
         .needs(|pair| if has_sgpr_offset(pair.first) { store_data(pair) } else { 0 }),
     Hazard::until(Rule::StaleVccz, gfx9, Kind::WRITES_HALF_VCC, Kind::VCC_BRANCH, |pair| pair.second.writes(Reg::VCC)),
-    Hazard::new(Rule::DotResult, from_gfx90a, Kind::DOT, Kind::VECTOR, 3).needs(dot_result),
+    Hazard::new(Rule::DotResult, from_gfx90a, Kind::DOT, Kind::VECTOR, 3)
+        .needs(|pair| if pair.second.is(Kind::MFMA) { 0 } else { dot_result(pair) }),
+    Hazard::new(Rule::DotToMfma, from_gfx90a, Kind::DOT, Kind::MFMA, 3).needs(dot_result),
     Hazard::new(Rule::TransForwarding, from_gfx942, Kind::TRANS, Kind::VALU, 1)
         .needs(|pair| if pair.second.is(Kind::TRANS) { 0 } else { reads_vector_result(pair) }),
     Hazard::new(Rule::PartialWrite, from_gfx942, Kind::PARTIAL_WRITE, Kind::VALU, 1)
@@ -98,5 +100,5 @@ fn dot_result(Pair { first, second, .. }: Pair) -> u8 {
     let is_accumulator =
         |used: &Use| first.name() == second.name() && matches!(used.role, Some(Role::Src2 | Role::Vdst));
     let mut touched = second.uses.iter().filter(|used| used.is_vector() && !is_accumulator(used));
-    when(!second.is(Kind::MFMA) && touched.any(|used| first.writes(used.reg)))
+    when(touched.any(|used| first.writes(used.reg)))
 }

@@ -9,7 +9,7 @@ use crate::node::{Dep, Node, Use};
 use crate::{Detail, Rule, finding::Findings, kind::Kind};
 
 const VCC: u128 = 0b11 << Reg::VCC.index;
-const TTMPS: u128 = 0xffff << Reg::FIRST_TTMP.index;
+
 const EVEN: u128 = u128::MAX / 3;
 
 /// Each set has a bit for every scalar register.
@@ -62,8 +62,8 @@ impl Sgprs {
         let leaves = node.is(Kind::CALLS_OUT | Kind::RETURNS);
         let read = if leaves { !0 } else { set_of(node.sources()) };
         if node.is(Kind::SALU) && !leaves {
-            // A SALU waits for the writes of VALUs by itself.
-            for group in [VCC, !VCC].into_iter().filter(|group| read & (self.exposed | TTMPS) & group != 0) {
+            // A SALU that reads any SGPR waits for the SGPR writes of all VALUs; likewise for VCC.
+            for group in [VCC, !VCC].into_iter().filter(|group| read & group != 0) {
                 self.from_valu &= !group;
             }
         }

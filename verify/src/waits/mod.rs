@@ -7,7 +7,7 @@
 
 pub mod counters;
 
-use isa::{Encoding, Feature, File, Flags, Name, Processor, Reg};
+use isa::{Encoding, Family, Feature, File, Flags, Name, Processor, Reg};
 
 use crate::flow::{self, State};
 use crate::graph::{Graph, Start};
@@ -138,7 +138,8 @@ pub fn check(graph: &Graph, findings: &mut Findings) {
     let processor = graph.mode.processor();
     let mut initial = InFlight::default();
     if graph.start == Start::Function {
-        for counter in [Counter::Load, Counter::Ds, Counter::Scalar] {
+        let images = [Counter::Sample, Counter::Bvh].into_iter().filter(|_| processor.family != Family::Gfx125);
+        for counter in [Counter::Load, Counter::Ds, Counter::Scalar].into_iter().chain(images) {
             initial.add(Pending::new(NOTHING, Claim::Inherited, (counter.on(processor), Stream::Unordered), 0));
         }
     }
@@ -199,7 +200,9 @@ impl Checker<'_> {
             Claim::Source if writes && overlaps(pending) => Some(Rule::SourceInFlight),
             Claim::Inherited => {
                 let is_loadable = match used.reg.file {
-                    File::Scalar => used.reg.index < processor.sgprs() && pending.counter != Counter::Load,
+                    File::Scalar => {
+                        used.reg.index < processor.sgprs() && pending.counter == Counter::Scalar.on(processor)
+                    }
                     _ => pending.counter != Counter::Scalar,
                 };
                 is_loadable.then_some(Rule::WaitAtEntry)
