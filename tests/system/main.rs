@@ -12,6 +12,7 @@ mod library;
 mod loading;
 mod programs;
 mod support;
+mod verifying;
 
 use libtest_mimic::Arguments;
 
@@ -26,6 +27,7 @@ fn main() {
         cache::trials,
         bundles::trials,
         command::trials,
+        verifying::trials,
         library::trials,
     ];
     libtest_mimic::run(&Arguments::from_args(), groups.iter().flat_map(|group| group()).collect()).exit();

@@ -1,7 +1,9 @@
 //! The `rjitsu` command.
 
+mod output;
 mod run;
 mod translate;
+mod verify;
 
 use std::process::ExitCode;
 
@@ -14,7 +16,7 @@ use tracing::Level;
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit status: 0 success, 1 refusal or bad input, 2 wrong usage; `run` returns the program's."
+    after_help = "Exit status: 0 success, 1 refusal, finding or bad input, 2 wrong usage; `run` returns the program's."
 )]
 struct Arguments {
     #[command(subcommand)]
@@ -25,12 +27,14 @@ struct Arguments {
 enum Command {
     Run(run::Run),
     Translate(translate::Translate),
+    Verify(verify::Verify),
 }
 
 fn main() -> ExitCode {
     let outcome = match Arguments::parse().command {
         Command::Run(run) => run.execute(),
         Command::Translate(translate) => translate.execute(),
+        Command::Verify(verify) => verify.execute(),
     };
     outcome.unwrap_or_else(|error| {
         log::print(Level::ERROR, Inert(format_args!("{error:#}")));

@@ -107,9 +107,5 @@ fn print_json(report: &Report) -> Result<()> {
     let kernels = report.kernels.iter().map(|kernel| {
         json!({"name": kernel.name, "status": kernel.status.to_string(), "reason": kernel.refusal.as_ref().map(ToString::to_string)})
     });
-    match writeln!(io::stdout(), "{}", ascii_json(&json!({"kernels": kernels.collect::<Vec<_>>()}))) {
-        // A reader such as `head` has all that it wants.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error).context("cannot print the report"),
-        _ => Ok(()),
-    }
+    crate::output::print(ascii_json(&json!({"kernels": kernels.collect::<Vec<_>>()})))
 }

@@ -108,13 +108,6 @@ impl Score {
             for (function, &(n, _)) in chosen {
                 let (found, tried) = self.0.entry(lines[n].split_whitespace().next().unwrap().into()).or_default();
                 (*found, *tried) = (*found + usize::from(blamed.contains(*function)), *tried + 1);
-                if !blamed.contains(*function) && std::env::var_os("SURVIVORS").is_some() {
-                    println!(
-                        "SURVIVOR {target} {function}\n{}\n>>>{}",
-                        lines[n.saturating_sub(7)..n].join("\n"),
-                        lines[n..n + 5].join("\n")
-                    );
-                }
             }
         }
     }
@@ -140,7 +133,9 @@ fn llvm_output_passes_and_a_missing_wait_or_pad_is_found() {
             }
         }
         let (found, tried) = score.totals();
-        println!("{target}: {found} of {tried} {:?}", score.0);
+        if tried > 0 {
+            println!("{target}: {found} of {tried} {:?}", score.0);
+        }
         (all_found, all_tried) = (all_found + found, all_tried + tried);
     }
     println!("all: {all_found} of {all_tried}");

@@ -132,7 +132,8 @@ fn code_padding() -> Result<(), Failed> {
 fn the_manual_lists_every_rule() -> Result<(), Failed> {
     let mut page = String::from("# The checker's rules\n\nThis page is made from `verify/src/rule.rs`. ");
     page += "See [verify.md](verify.md) for the terms. A bare name\nunder Source is a function or a feature of ";
-    page += "LLVM 22's AMDGPU target. No rule was tried on a GPU.\n";
+    page += "LLVM 22's AMDGPU target. Other sources are cited at second hand.\n";
+    page += "No rule was tried on a GPU.\n";
     for (title, is_strict) in [("Always applied", false), ("Applied with `--strict`", true)] {
         page += &format!("\n## {title}\n\n| Rule | Targets | Trigger | Cure | Source |\n|---|---|---|---|---|\n");
         for rule in Rule::ALL.iter().filter(|rule| rule.is_strict() == is_strict) {
