@@ -12,7 +12,9 @@ pub enum Rules {
 }
 
 macro_rules! rules {
-    ($($class:ident { $($rule:ident $name:literal $targets:literal $trigger:literal $cure:literal $source:literal;)* })*) => {
+    ($($class:ident {
+        $($rule:ident $name:literal $targets:literal $trigger:literal $cure:literal $source:literal;)*
+    })*) => {
         /// What a finding breaks.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Rule {
@@ -25,7 +27,8 @@ macro_rules! rules {
 
         impl Rule {
             pub const ALL: &[Self] = &[$($(Self::$rule,)*)*];
-            const ROWS: &[(Rules, [&str; 5])] = &[$($((Rules::$class, [$name, $targets, $trigger, $cure, $source]),)*)*];
+            const ROWS: &[(Rules, [&str; 5])] =
+                &[$($((Rules::$class, [$name, $targets, $trigger, $cure, $source]),)*)*];
         }
     };
 }

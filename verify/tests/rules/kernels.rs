@@ -48,7 +48,8 @@ impl Kernel {
         settings.extend(self.settings.iter().map(|(key, value)| (key.as_str(), value.as_str())));
         let opening = if processor.family == Family::Gfx125 && !self.is_bare { "global_wb\nv_nop" } else { "" };
         format!(
-            ".text\n.p2align 8\n.globl {name}\n.protected {name}\n.type {name},@function\n{name}:\n{opening}\n{}s_endpgm\n\
+            ".text\n.p2align 8\n.globl {name}\n.protected {name}\n.type {name},@function\n\
+             {name}:\n{opening}\n{}s_endpgm\n\
              .rodata\n.p2align 6\n.amdhsa_kernel {name}\n{}.end_amdhsa_kernel\n",
             self.code,
             lines(settings, ""),
