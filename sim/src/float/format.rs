@@ -114,8 +114,9 @@ impl Format {
             Specials::None => sign | self.largest(),
         };
         if !value.is_finite() {
-            let quiet = value.is_nan() && self.specials == Specials::Ieee;
-            return beyond | u32::from(quiet) << (self.mantissa - 1);
+            // A NaN is made quiet and keeps the top of its payload, as IEEE 754 recommends.
+            let fraction = (value.to_bits() | 1 << 51) << 12 >> (64 - self.mantissa);
+            return if value.is_nan() && self.specials == Specials::Ieee { beyond | fraction as u32 } else { beyond };
         }
 
         let biased = (value.to_bits() >> 52 & 0x7ff) as i32;
