@@ -17,14 +17,14 @@ ENCODINGS = {
     "VINTERP": "Interpolation", "LDSDIR": "Interpolation",
 }  # fmt: skip
 FLAGS = {
-    "TRANS": "TRANSCENDENTAL", "IsDOT": "DOT", "IsPacked": "PACKED", "SDWA": "SDWA", "FPAtomic": "FLOAT_ATOMIC",
+    "TRANS": "TRANSCENDENTAL", "IsPacked": "PACKED", "SDWA": "SDWA", "FPAtomic": "FLOAT_ATOMIC",
     "IsAtomicRet": "ATOMIC RETURNS", "IsAtomicNoRet": "ATOMIC", "IsWMMA": "MATRIX", "IsSWMMAC": "MATRIX",
     "GWS": "GWS", "Gather4": "GATHER", "ASYNC_CNT": "ASYNC", "TENSOR_CNT": "TENSOR", "VOPC": "COMPARE",
 }  # fmt: skip
 SPELLED_FLAGS = {
     r" offen": "OFFEN", r" idxen": "IDXEN", r" tfe\b": "TFE", r"^v_s?mfma": "MATRIX", r"^v_cmp": "COMPARE",
     r" lds\b|^\w+_load_lds_|_to_lds|_from_lds": "LDS_DMA", r"^[sv]_(movrel|swaprel)": "INDEXED", r"\$dpp8": "DPP8",
-    r"\$dpp_ctrl": "DPP", r" gds\b": "GDS", r"^v_dual_\w+\$": "WIDE_DUAL",
+    r"\$dpp_ctrl": "DPP", r" gds\b": "GDS", r"^v_dual_\w+\$": "WIDE_DUAL", r"v_(dual_)?dot": "DOT",
 }  # fmt: skip
 EXEC_LO = 126
 
