@@ -52,7 +52,6 @@ const PROGRAMS: &[Program] = &[
     Program {
         name: "calls",
         sources: "programs/calls.hip programs/callback.hip",
-        levels: &["-O0"],
         uses: &["s_swappc_b64"],
         ..PORTABLE
     },

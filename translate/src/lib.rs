@@ -28,6 +28,8 @@ mod registers;
 mod report;
 mod rules;
 mod select;
+#[cfg(test)]
+mod unit_tests;
 mod waits;
 
 #[rustfmt::skip]

@@ -7,6 +7,7 @@ use isa::{Access, Encoding, File, Flags, Inst, Operand, Reg, Role, Special};
 
 use crate::body::Body;
 use crate::meaning::{self, Op};
+use crate::plan::Budget;
 use crate::registers::{RegSet, SCC};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -107,10 +108,17 @@ pub(crate) struct Liveness {
 }
 
 impl Liveness {
-    /// Where vector instructions may be skipped, no vector write is sure to happen. All is live across a call or a
-    /// return, since no calling convention is taken on trust.
-    pub fn new(body: &Body, may_skip_vector_code: bool) -> Self {
-        let vector_writes_count = !may_skip_vector_code;
+    /// Where vector instructions may be skipped, no vector write is sure to happen. All is live at a call or a
+    /// jump, and at a return all but what the budget names.
+    pub fn new(body: &Body, budget: &Budget) -> Self {
+        let vector_writes_count = !budget.may_skip_vector_code;
+        let mut at_return = Live::ALL;
+        for &reg in budget.dead_at_return {
+            at_return.in_active_lanes.remove(reg);
+            if reg.file == File::Scalar {
+                at_return.in_any_lane.remove(reg);
+            }
+        }
         let transfers = body.blocks.iter().map(|block| {
             let mut transfer = Transfer::default();
             body.items[block.items.clone()]
@@ -120,8 +128,12 @@ impl Liveness {
             transfer
         });
         let transfers: Vec<_> = transfers.collect();
-        let mut after_block: Vec<_> =
-            body.blocks.iter().map(|block| if block.leaves { Live::ALL } else { Live::default() }).collect();
+        let after_block = body.blocks.iter().map(|block| match block.leaves {
+            true if meaning::is_return(&body.items[block.items.end - 1].inst) => at_return,
+            true => Live::ALL,
+            false => Live::default(),
+        });
+        let mut after_block: Vec<_> = after_block.collect();
         let mut before_block = vec![Live::default(); body.blocks.len()];
         let mut changed = true;
         while std::mem::take(&mut changed) {

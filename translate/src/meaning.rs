@@ -3,9 +3,9 @@
 use arrayvec::ArrayVec;
 use isa::{Accepts, Encoding, Family, File, Flags, Form, Inst, Operand, Processor, Reg, Role, Slot, Special, Type};
 
-use crate::Reason;
 use crate::generated::ops::OPS;
 pub(crate) use crate::generated::ops::Op;
+use crate::{Reason, registers::RETURN_ADDRESS};
 
 #[inline]
 pub(crate) fn op(form: Form) -> Op {
@@ -91,6 +91,11 @@ impl Flow {
 pub(crate) fn branch_target(inst: &Inst, address: u32) -> u32 {
     let dwords = inst.field_or_zero(Role::Simm16) as i16;
     address.wrapping_add(4).wrapping_add_signed(4 * i32::from(dwords))
+}
+
+/// A jump to the address that a call by the calling convention leaves.
+pub(crate) fn is_return(inst: &Inst) -> bool {
+    op(inst.form()) == Op::S_SETPC_B64 && inst.reg(Role::Src0) == Some(RETURN_ADDRESS)
 }
 
 /// The trap with which a kernel aborts.

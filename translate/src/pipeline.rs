@@ -11,7 +11,7 @@ use crate::link::{Entry, Linked};
 use crate::lower::{self, Spent};
 use crate::pair::Sizes;
 use crate::plan::{self, CALL_REGISTERS, Graph, Plan, STACK_MARGIN};
-use crate::registers::RegisterFile;
+use crate::registers::{Counts, RegisterFile};
 use crate::{Error, Kernel, Options, Pair, Place, Reason, Refusal, Report, Status, hazards, parallel, waits};
 
 /// The most scratch that a wave can have, on the processors with least.
@@ -207,6 +207,11 @@ impl Pipeline<'_> {
             registers[File::Accumulator] = 0;
         }
         registers = registers.max(usage.named).max(needs.spent.registers);
+        if RegisterFile::of(host).aliases_agprs(usage.named, declared) {
+            let past = usage.named[File::Vector] - declared[File::Vector];
+            registers =
+                Counts([registers[File::Scalar], declared[File::Vector], registers[File::Accumulator].max(past)]);
+        }
         registers = if calls_abroad { registers.max(CALL_REGISTERS) } else { registers };
         let (needed, limit) = (
             RegisterFile::of(host).total(registers),

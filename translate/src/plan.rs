@@ -1,21 +1,25 @@
 //! Decides, over the call graph, which registers each function may take for temporaries and where it may spill. After
 //! that the functions are translated apart.
 
-use isa::{File, Flags, Inst, Role};
+use std::collections::HashSet;
+
+use isa::{File, Flags, Inst, Reg, Role};
 
 use crate::elf::{Metadata, Object};
-use crate::find::{Function, Program};
+use crate::find::{Function, Program, looks_compiled};
 use crate::liveness::indexes_registers;
 use crate::meaning::{self, Op};
 use crate::pair::Sizes;
 use crate::parallel;
-use crate::registers::{Counts, RegisterFile, STACK_POINTER};
+use crate::registers::{Counts, RegisterFile, SCC, STACK_POINTER};
 
 /// The convention between objects that are translated apart. A function that foreign code may call keeps to the
 /// registers that it names or that every call has, and spills no further than this past the top of the stack. A kernel
 /// that may call foreign code provides both.
 pub(crate) const STACK_MARGIN: u32 = 256;
-pub(crate) const CALL_REGISTERS: Counts = Counts([34, 32, 0]);
+pub(crate) const CALL_REGISTERS: Counts = Counts([34, 40, 0]);
+/// What the guest's calling convention lets a function clobber, and never returns a result in.
+const CLOBBERED: [Reg; 3] = [SCC, Reg::scalar(4, 26), Reg::vector(32, 8)];
 /// More SGPRs than this cost a gfx9 processor its eighth wave.
 const CHEAP_SGPRS: u16 = 94;
 
@@ -29,7 +33,7 @@ impl Graph {
     pub fn new(program: &Program) -> Self {
         let unknown = program.functions.len();
         let callees_of = |function: &Function| {
-            let known = function.code.references.iter().filter_map(|&(address, _)| program.function_of(address));
+            let known = function.code.references.iter().filter_map(|to| program.function_of(to.address));
             let mut callees: Vec<_> = known.chain(function.code.calls_unknown.then_some(unknown)).collect();
             callees.sort_unstable();
             callees.dedup();
@@ -203,6 +207,8 @@ pub(crate) struct Budget {
     /// Up to here every workgroup still fits.
     pub limit: Counts,
     pub frame: Frame,
+    /// What no caller needs after a return, in the lanes that are then active.
+    pub dead_at_return: &'static [Reg],
     pub rounds_to_nearest: bool,
     pub has_matrix_code: bool,
     pub may_skip_vector_code: bool,
@@ -236,10 +242,14 @@ impl Planner<'_> {
         let (descriptor, guest) = (&self.object.kernels[kernel].descriptor, self.object.target.processor);
         let host = self.sizes.get(descriptor.mode(guest)).host;
         let (file, declared) = (RegisterFile::of(host), descriptor.registers(guest));
-        let named = if usage.unnamed { usage.named.max(declared) } else { usage.named };
+        let mut named = if usage.unnamed { usage.named.max(declared) } else { usage.named };
         let most = register_limit(self.object, self.metadata, self.sizes, kernel);
         let mut limit = file.fill(named, most);
         let mut cheap = file.fill(named, file.at_same_occupancy(file.total(named).max(file.total(declared))));
+        if file.aliases_agprs(named, declared) {
+            named = Counts([named[File::Scalar], declared[File::Vector], 0]);
+            (limit, cheap) = (named, named);
+        }
         limit[File::Scalar] = host.processor().sgprs();
         cheap[File::Scalar] = if named[File::Scalar] <= CHEAP_SGPRS { CHEAP_SGPRS } else { limit[File::Scalar] };
         Allowance {
@@ -285,8 +295,21 @@ pub(crate) fn plan(
     });
     let allowances = graph.over_callers(allowances.collect(), Allowance::join);
 
+    let references = program.functions.iter().flat_map(|function| &function.code.references);
+    let called: HashSet<_> = references.filter(|to| to.called).map(|to| to.address).collect();
+
     let budgets = allowances.iter().enumerate().map(|(number, allowed)| {
-        let is_callee = graph.is_callee(number);
+        let (function, is_callee) = (&program.functions[number], graph.is_callee(number));
+        // A call through a pointer can count on nothing but the convention. A compiler that sees the callee counts on
+        // every register that it leaves alone, though never on SCC.
+        let keeps_convention = allowed.open
+            && function.code.entries.is_empty()
+            && looks_compiled(object, function.root, sizes.get(function.mode));
+        let dead_at_return = match (keeps_convention, called.contains(&function.root)) {
+            (false, _) => &[],
+            (true, true) => &CLOBBERED[..1],
+            (true, false) => &CLOBBERED,
+        };
         let (named, cheap, limit) = if allowed.open {
             let named = own[number].named.max(CALL_REGISTERS);
             (named, named, named)
@@ -302,6 +325,7 @@ pub(crate) fn plan(
             cheap,
             limit,
             frame,
+            dead_at_return,
             rounds_to_nearest: !(allowed.open || allowed.may_change_rounding),
             has_matrix_code: allowed.has_matrix_code || usage[number].has_matrix_code,
             may_skip_vector_code: allowed.may_skip_vector_code || usage[number].may_skip_vector_code,

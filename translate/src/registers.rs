@@ -132,6 +132,12 @@ impl RegisterFile {
         if self.unified && agprs > 0 { vgprs.next_multiple_of(4) + agprs } else { vgprs.max(agprs) }
     }
 
+    /// Hand-written code names VGPRs past its first AGPR, which then are AGPRs. The boundary must stay where it is, and
+    /// nothing is known of what is live above it.
+    pub fn aliases_agprs(self, named: Counts, declared: Counts) -> bool {
+        self.unified && named[File::Accumulator] > 0 && named[File::Vector] > declared[File::Vector]
+    }
+
     fn share(self, waves: u16) -> u16 {
         self.size / waves.max(1) / self.granule * self.granule
     }

@@ -5,10 +5,9 @@
 
 use isa::{Reg, Role};
 
-use super::Owners;
 use super::trace::{self, Sum, Use};
+use super::{Owners, Reference, looks_compiled};
 use crate::error::Blocker;
-use crate::meaning::{self, Op};
 use crate::{Reason, pair::Isas};
 
 /// A 64-bit amount that only the final layout tells: `constant`, plus the host's address of `code`, less the host's PC
@@ -33,6 +32,7 @@ pub(crate) enum Method {
 struct Named {
     address: u64,
     is_code: bool,
+    called: bool,
     escapes: bool,
 }
 
@@ -53,9 +53,6 @@ impl Site {
         isas: &Isas,
         mut is_reached: impl FnMut(u32) -> bool,
     ) -> Result<Self, Blocker> {
-        let decode = |at| isas.decoder.decode(owners.object.bytes_from(at)).ok();
-        // Every function that a compiler makes starts by waiting for its caller's loads.
-        let is_wait = |inst: isa::Inst| matches!(meaning::op(inst.form()), Op::S_WAITCNT | Op::S_WAIT_LOADCNT_DSCNT);
         let mut trace = trace::trace(getpc, owners, isas);
         trace.uses.sort_unstable();
         let mut named = Vec::new();
@@ -71,25 +68,25 @@ impl Site {
                 // A PC that only lingers in its registers, after it has served as a base, names nothing.
                 _ if is_pc && !has(Use::Other) && !trace.sums.is_empty() => continue,
                 _ if !has(Use::Other) || is_pc || owners.has_symbol_at(at) || is_reached(at) => Some(true),
-                _ => decode(at).is_some_and(is_wait).then_some(true),
+                _ => looks_compiled(owners.object, at, isas).then_some(true),
             };
             let is_code = is_code.ok_or((getpc, Reason::UnknownAddress))?;
-            named.push(Named { address, is_code, escapes: has(Use::Other) });
+            named.push(Named { address, is_code, called: has(Use::Jump), escapes: has(Use::Other) });
         }
         // A function's address may be made only for a callee to use.
         for sum in &trace.sums {
             if owners.object.is_code(sum.to) && owners.has_symbol_at(sum.to as u32) && named.is_empty() {
-                named.push(Named { address: sum.to, is_code: true, escapes: true });
+                named.push(Named { address: sum.to, is_code: true, called: false, escapes: true });
             }
         }
         let reads_code = named.iter().any(|named| !named.is_code && owners.object.code_at(named.address).is_some());
-        let pair = decode(getpc).and_then(|inst| inst.reg(Role::Sdst));
+        let pair = isas.decoder.decode(owners.object.bytes_from(getpc)).ok().and_then(|inst| inst.reg(Role::Sdst));
         Ok(Self { getpc, jumps: trace.jumps, reads_code, pair, sums: trace.sums, named })
     }
 
-    /// Each with whether more is done with it than to jump there.
-    pub fn code_addresses(&self) -> impl Iterator<Item = (u32, bool)> {
-        self.named.iter().filter(|named| named.is_code).map(|named| (named.address as u32, named.escapes))
+    pub fn references(&self) -> impl Iterator<Item = Reference> {
+        let code = self.named.iter().filter(|named| named.is_code);
+        code.map(|&Named { address, called, escapes, .. }| Reference { address: address as u32, called, escapes })
     }
 
     /// `straight(from, to)` tells that no label lies after `from` and up to `to`.
@@ -109,7 +106,7 @@ impl Site {
             }
             _ => {
                 fixes.push(Fix { method: after_getpc?, constant: pc, code: None, getpc });
-                for (address, _) in self.code_addresses() {
+                for Reference { address, .. } in self.references() {
                     let mut related = self.sums.iter().filter(|sum| [sum.from, sum.to].contains(&address.into()));
                     let only = related
                         .next()

@@ -16,6 +16,7 @@ use isa::{Inst, Mode};
 
 use crate::elf::{Object, PRELOAD_ENTRY};
 use crate::error::Blocker;
+use crate::meaning::{self, Op};
 use crate::pair::{Isas, Sizes};
 use crate::{Error, parallel};
 
@@ -45,13 +46,22 @@ pub(crate) struct Scanned {
     /// Where control would run off the code, in order. The wave ends there.
     pub ends: Vec<u32>,
     pub fixes: Vec<Fix>,
-    /// Addresses in other functions that this one builds, and whether it does more with each than jump to it.
-    pub references: Vec<(u32, bool)>,
+    /// The addresses of other functions, or in them, that this one builds.
+    pub references: Vec<Reference>,
     pub calls_unknown: bool,
     pub reads_code: bool,
     /// Some instruction must be replaced.
     pub rewrites: bool,
     pub blocker: Option<Blocker>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Reference {
+    pub address: u32,
+    /// This function itself jumps there.
+    pub called: bool,
+    /// It does something else with the address, such as store it.
+    pub escapes: bool,
 }
 
 impl Function {
@@ -124,6 +134,12 @@ impl Program<'_> {
     }
 }
 
+/// Every function that a compiler makes starts by waiting for its caller's loads.
+pub(crate) fn looks_compiled(object: &Object, address: u32, isas: &Isas) -> bool {
+    let first = isas.decoder.decode(object.bytes_from(address));
+    first.is_ok_and(|inst| matches!(meaning::op(inst.form()), Op::S_WAITCNT | Op::S_WAIT_LOADCNT_DSCNT))
+}
+
 /// Clang gives a kernel that cannot be reached no code at all: it shares its address with whatever follows.
 fn is_empty(object: &Object, kernel: usize) -> bool {
     let (entry, name) = (object.kernels[kernel].entry, object.kernels[kernel].name);
@@ -186,7 +202,7 @@ pub(crate) fn find<'a>(object: &'a Object<'a>, sizes: &Sizes, jobs: usize) -> Re
         });
         for (root, code) in round.into_iter().zip(scanned) {
             let mode = search.functions[&root].mode;
-            code.references.iter().for_each(|&(address, escapes)| search.reach(address, mode, escapes));
+            code.references.iter().for_each(|to| search.reach(to.address, mode, to.escapes));
             search.function(root, mode).code = code;
         }
     }

@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use isa::{DecodeError, Feature, Role};
 
-use super::{Function, Owners, Scanned, addresses::Site};
+use super::{Function, Owners, Reference, Scanned, addresses::Site};
 use crate::error::Blocker;
-use crate::meaning::{ABORT, Flow, branch_target};
-use crate::registers::RETURN_ADDRESS;
+use crate::meaning::{ABORT, Flow, branch_target, is_return};
 use crate::{Reason, pair::Isas};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -87,12 +86,12 @@ impl Scan<'_> {
                 self.follow(target, from)?;
             } else if let Some(getpc) = self.getpcs.pop() {
                 let site = Site::trace(getpc, self.owners, self.isas, |at| *self.marks.at(at) == Mark::Start)?;
-                for (address, escapes) in site.code_addresses() {
+                for reference @ Reference { address, .. } in site.references() {
                     let own = self.owners.root_of(address) == self.function.root;
                     if own && address != self.function.root {
                         self.enter(address, getpc);
                     } else {
-                        self.result.references.push((address, escapes));
+                        self.result.references.push(reference);
                     }
                 }
                 sites.push(site);
@@ -162,7 +161,7 @@ impl Scan<'_> {
             Flow::Branch | Flow::ConditionalBranch => self.targets.push((branch_target(inst, at), at)),
             Flow::Call => self.enter(branch_target(inst, at), at),
             Flow::GetPc => self.getpcs.push(at),
-            Flow::Jump if self.function.kernels.is_empty() && inst.reg(Role::Src0) == Some(RETURN_ADDRESS) => {}
+            Flow::Jump if self.function.kernels.is_empty() && is_return(inst) => {}
             Flow::Jump | Flow::IndirectCall => self.indirect.push(at),
             // Where the trap can do nothing, compilers follow it with another way to abort.
             Flow::Trap if self.isas.guest.processor().has(Feature::PrivEnabledTrap2NopBug) => {}

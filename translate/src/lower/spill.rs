@@ -38,6 +38,8 @@ struct Saves {
     /// Has the scalars in its first lanes.
     carrier: Option<Reg>,
     scc: Option<Reg>,
+    /// No SGPR can hold SCC while EXEC is inverted, so the stack pointer's lowest bit, which is always clear, does.
+    scc_in_stack_pointer: bool,
 }
 
 impl Saves {
@@ -46,7 +48,7 @@ impl Saves {
     }
 
     fn vector_saves_write_scc(&self) -> bool {
-        self.has_whole_registers() || (self.far.is_some() && self.slots.base.is_some())
+        (self.has_whole_registers() && !self.scc_in_stack_pointer) || (self.far.is_some() && self.slots.base.is_some())
     }
 }
 
@@ -129,7 +131,12 @@ impl Builder<'_> {
         if saves.vector_saves_write_scc() && self.temporaries.is_scc_live() {
             let kept = saves.scc.filter(|reg| !saves.scalars.contains(reg));
             let reg = kept.or_else(|| self.temporaries.take_unused(File::Scalar, 1, Lanes::All));
-            saves.scc = Some(reg.filter(|_| !self.temporaries.position.defines_scc).ok_or(Reason::NoRegister)?);
+            let is_callee_on_stack = self.temporaries.budget.frame == Frame::Stack { kernel_size: None };
+            match reg.filter(|_| !self.temporaries.position.defines_scc) {
+                Some(reg) => saves.scc = Some(reg),
+                None if is_callee_on_stack && saves.far.is_none() => saves.scc_in_stack_pointer = true,
+                None => return Err(Reason::NoRegister),
+            }
         }
         Ok(saves)
     }
@@ -174,14 +181,23 @@ impl Builder<'_> {
         }
         saves.vectors.iter().for_each(|&(reg, _, home)| self.move_vector(reg, home, slots, out));
         if saves.has_whole_registers() {
-            let exec = Reg::EXEC.slice(0, self.host().mask_dwords());
-            let invert =
-                Operation::alu(if exec.count == 2 { Op::S_NOT_B64 } else { Op::S_NOT_B32 }, exec, &[exec.into()]);
-            self.emit(invert.clone());
+            self.invert_exec(saves);
             for &(reg, _, home) in saves.vectors.iter().filter(|save| save.1 == Lanes::All) {
                 self.move_vector(reg, home, slots, out);
             }
-            self.emit(invert);
+            self.invert_exec(saves);
+        }
+    }
+
+    fn invert_exec(&mut self, saves: &Saves) {
+        let exec = Reg::EXEC.slice(0, self.host().mask_dwords());
+        if saves.scc_in_stack_pointer {
+            self.alu(Op::S_ADDC_U32, STACK_POINTER, &[STACK_POINTER.into(), 0.into()]);
+        }
+        self.alu(if exec.count == 2 { Op::S_NOT_B64 } else { Op::S_NOT_B32 }, exec, &[exec.into()]);
+        if saves.scc_in_stack_pointer {
+            self.emit(Operation::new(Op::S_BITCMP1_B32).with(Role::Src0, STACK_POINTER).with(Role::Src1, 0));
+            self.alu(Op::S_BITSET0_B32, STACK_POINTER, &[0.into()]);
         }
     }
 

@@ -10,7 +10,7 @@ use isa::{Encoding, Inst, Reg, Role};
 use super::temporaries::Position;
 use crate::body::Body;
 use crate::meaning::{self, Op};
-use crate::registers::{RETURN_ADDRESS, STACK_POINTER};
+use crate::registers::STACK_POINTER;
 
 /// The widest access, in bytes.
 const WIDEST: u32 = 16;
@@ -52,8 +52,7 @@ pub(super) fn is_before_stack(body: &Body, position: Position) -> bool {
 pub(super) fn free_offset(body: &Body, position: Position, is_kernel: bool) -> Option<u32> {
     let Some(write) = first_write(body) else {
         // A tail call may pass on arguments that this function never touches.
-        let is_tail_call =
-            |inst: &Inst| meaning::op(inst.form()) == Op::S_SETPC_B64 && inst.reg(Role::Src0) != Some(RETURN_ADDRESS);
+        let is_tail_call = |inst: &Inst| meaning::op(inst.form()) == Op::S_SETPC_B64 && !meaning::is_return(inst);
         return extent(body, false).filter(|_| !body.items.iter().any(|item| is_tail_call(&item.inst)));
     };
     let block = &body.blocks[position.block];

@@ -73,7 +73,7 @@ impl<'a> Temporaries<'a> {
     }
 
     fn live(&mut self) -> Live {
-        let liveness = self.liveness.get_or_insert_with(|| Liveness::new(self.guest, self.budget.may_skip_vector_code));
+        let liveness = self.liveness.get_or_insert_with(|| Liveness::new(self.guest, self.budget));
         liveness.across(self.guest, self.position.block, self.position.first, self.position.last)
     }
 

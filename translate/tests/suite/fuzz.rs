@@ -18,6 +18,7 @@ use crate::probe::{self, Bench, DATA_BYTES, LDS_BYTES, Place, Probe, State};
 const PAIRS: [(&str, &str); 2] = [("gfx950", "gfx942"), ("gfx942", "gfx950")];
 /// How many cases share one object.
 const BATCH: usize = 200;
+const SMALL_LITERAL: Operand = Operand::Literal(0x4000_c000);
 
 /// Forms that a probe cannot hold: they leave it, or read what differs from run to run.
 fn is_testable(form: Form) -> bool {
@@ -58,7 +59,7 @@ impl Maker<'_> {
         Some(match self.rng.u8(..16) {
             0 if is_source => Operand::Int(self.rng.i8(-16..=64)),
             1 if is_source => Operand::Float(self.rng.choice(Float::ALL)?),
-            2 => Operand::Literal(self.rng.u32(..)),
+            2 => [Operand::Literal(self.rng.u32(..)), SMALL_LITERAL][self.rng.usize(..2)],
             3 if is_source => self.rng.choice([Special::Scc, Special::Vccz, Special::Execz].map(Operand::Special))?,
             4 if is_source && count <= 2 => {
                 self.rng.choice([Reg::VCC.slice(0, count), Reg::EXEC.slice(0, count)])?.into()
@@ -97,7 +98,8 @@ impl Maker<'_> {
             let operand = (0..200).filter_map(|_| self.operand(slot, count)).find(|&operand| {
                 let too_many =
                     form.encoding().is_vector_alu() && has_scalar && !slot.access.writes() && uses_bus(operand);
-                !too_many && inst.set_operand_at(slot, operand).is_ok()
+                let needs_small = rounds_freely(form) || inst.field_or_zero(Role::Omod) != 0;
+                !too_many && (!needs_small || is_small(operand)) && inst.set_operand_at(slot, operand).is_ok()
             })?;
             has_scalar |= !slot.access.writes() && uses_bus(operand);
             self.used.extend(operand.reg());
@@ -120,7 +122,9 @@ impl Maker<'_> {
             ..Kernel::new(&name, "")
         };
         let mut maker = Maker { rng, mode, kernel, used: Vec::new() };
-        let insts = forms.iter().map(|&form| maker.instruction(form)).collect::<Option<Vec<_>>>()?;
+        let mut insts = forms.iter().map(|&form| maker.instruction(form)).collect::<Option<Vec<_>>>()?;
+        // An output modifier may or may not make a NaN quiet, and an earlier instruction can make a NaN.
+        insts.iter_mut().skip(1).for_each(|inst| _ = inst.set_field(Role::Omod, 0));
         let Maker { rng, mut kernel, used, .. } = maker;
 
         let dead_in_ten = rng.choice([0, 0, 1, 5])?;
@@ -133,7 +137,14 @@ impl Maker<'_> {
         {
             kernel.code += &format!("global_load_dword {reg}, v0, s[0:1]\ns_nop 0\n");
         }
-        for inst in &insts {
+        for (n, inst) in insts.iter().enumerate() {
+            // A load to LDS is not ordered against LDS instructions.
+            let [by_load, directly] =
+                [|inst: &Inst| inst.flags().contains(Flags::LDS_DMA), |inst: &Inst| inst.encoding() == Encoding::Ds];
+            if (directly(inst) && insts[..n].iter().any(by_load)) || (by_load(inst) && insts[..n].iter().any(directly))
+            {
+                kernel.code += "s_waitcnt 0\n";
+            }
             let words = inst.words().iter().map(u32::to_string).collect::<Vec<_>>().join(", ");
             let gap = if inst.flags().contains(Flags::MATRIX) {
                 "s_nop 15\ns_nop 3"
@@ -147,11 +158,24 @@ impl Maker<'_> {
     }
 }
 
+/// Sums of products may round differently on two GPUs, so they are exact only for small numbers.
+fn rounds_freely(form: Form) -> bool {
+    form.flags().intersects(Flags::MATRIX | Flags::DOT)
+}
+
+fn is_small(operand: Operand) -> bool {
+    match operand {
+        Operand::Reg(reg) => !reg.overlaps(Reg::EXEC),
+        Operand::Float(float) => float != Float::InverseTwoPi,
+        other => other == Operand::Int(0) || other == SMALL_LITERAL,
+    }
+}
+
 fn uses_bus(operand: Operand) -> bool {
     matches!(operand, Operand::Reg(Reg { file: File::Scalar, .. }) | Operand::Literal(_) | Operand::Special(_))
 }
 
-/// Sums of products are exact only for small integers. These are such as f32, and also as two bf16 or two f16.
+/// Small integers, as an f32 or as two bf16 or f16.
 fn small_numbers(rng: &mut Rng, inst: &Inst, slot: &Slot) -> u32 {
     let mut number = |table: [u32; 4]| table[rng.usize(..4)] | rng.u32(..2) << 15;
     let is_factor = matches!(slot.role, Role::Src0 | Role::Src1);
@@ -190,7 +214,7 @@ fn state_for(rng: &mut Rng, insts: &[Inst], data: u64) -> State {
                 Role::Soffset => state.set(reg, |_, _| 16),
                 Role::Vaddr if is_based => state.set(reg, |_, _| 16 * rng.u32(..DATA_BYTES as u32 / 32)),
                 Role::Vaddr => state.set(reg, |lane, n| half(n % 2, middle + 48 * lane as u64)),
-                _ if inst.flags().intersects(Flags::MATRIX | Flags::DOT) => {
+                _ if rounds_freely(inst.form()) || inst.field_or_zero(Role::Omod) != 0 => {
                     state.set(reg, |_, _| small_numbers(rng, inst, slot))
                 }
                 _ => {}
@@ -202,8 +226,8 @@ fn state_for(rng: &mut Rng, insts: &[Inst], data: u64) -> State {
 
 #[derive(Default)]
 struct Tally {
-    /// By mnemonic: how many cases ran on both sides, and how many were refused for want of a rule.
-    results: BTreeMap<&'static str, (usize, usize)>,
+    /// By form: how many cases ran on both sides, and how many were refused for want of a rule.
+    results: BTreeMap<Form, (usize, usize)>,
     /// Refused for want of a register or a spill slot.
     crowded: usize,
     /// The checker or the emulator rejects the guest itself.
@@ -226,7 +250,7 @@ fn run_batch(rng: &mut Rng, (guest, host): (&str, &str), cases: &[Case], tally: 
     let (mut before, mut after) = (Bench::new(guest, &input), Bench::new(host, &output.image));
     for case in valid {
         let kernel = &case.probe.kernel;
-        let result = tally.results.entry(case.insts[0].name().as_str()).or_default();
+        let result = tally.results.entry(case.insts[0].form()).or_default();
         let refusal = &output.report.kernels.iter().find(|other| other.name == kernel.name).unwrap().refusal;
         let outcome = match refusal {
             None => {
@@ -278,13 +302,12 @@ fn every_form_is_refused_or_gives_the_same_state() {
         // A first look tells which forms have rules. Those then get the most cases, alone and in twos and threes.
         let sample = shared.into_iter().filter(|_| rng.u32(..shared_one_in) == 0).collect::<Vec<_>>();
         let first: Vec<_> =
-            sample.iter().chain(lacking.iter().cycle().take(3 * lacking.len())).map(|&form| vec![form]).collect();
+            sample.iter().chain(lacking.iter().cycle().take(6 * lacking.len())).map(|&form| vec![form]).collect();
         let tally = run_all(&mut rng, pair, &first);
         assert!(tally.results.values().filter(|result| result.0 > 0).count() > 50, "too few cases were valid");
-        let has_rule = |form: &&Form| tally.results.get(form.name().as_str()).is_none_or(|result| result.1 == 0);
+        let has_rule = |form: &&Form| tally.results.get(form).is_some_and(|result| result.1 == 0);
         let ruled: Vec<_> = lacking.iter().filter(has_rule).copied().collect();
-        let exact: Vec<_> =
-            ruled.iter().filter(|form| !form.flags().intersects(Flags::MATRIX | Flags::DOT)).copied().collect();
+        let exact: Vec<_> = ruled.iter().filter(|&&form| !rounds_freely(form)).copied().collect();
 
         let mut lists: Vec<_> = ruled.iter().flat_map(|&form| std::iter::repeat_n(vec![form], rounds)).collect();
         lists.extend(
@@ -295,7 +318,7 @@ fn every_form_is_refused_or_gives_the_same_state() {
             .results
             .iter()
             .filter(|(_, result)| **result == (0, 0))
-            .map(|(name, _)| format!("no valid case of {name}"));
+            .map(|(form, _)| format!("no valid case of {form:?}"));
         assert_none(&untested.collect::<Vec<_>>());
     }
 }
