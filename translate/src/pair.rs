@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use isa::{Decoder, Feature, Form, Mode, Processor, Setting, Target};
 
 use crate::meaning::{self, Dialect, Flow, Op};
-use crate::{hazards, select::Selector};
+use crate::{hazards, rules, select::Selector};
 
 /// A difference between two processors that the translator cannot bridge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -58,8 +58,16 @@ impl Pair {
 
     /// How many of the guest's forms the host cannot run as they are. Of several guests, prefer the lowest.
     pub fn cost(&self) -> usize {
-        let isas = Isas::new(self.guest.processor.mode(), self.host.processor.mode());
-        isas.traits.iter().filter(|traits| traits.rewrite).count()
+        let (guest, host) = (self.guest.processor.mode(), self.host.processor.mode());
+        Form::all(guest).filter(|&form| must_rewrite(form, guest, host)).count()
+    }
+
+    /// Whether the host has this form of the guest's, or a rule for it. Some operands or places can still be refused.
+    pub fn translates(&self, form: Form) -> bool {
+        let (guest, host) = (self.guest.processor, self.host.processor);
+        let op = meaning::op(form);
+        Flow::of(op) != Flow::Unsupported
+            && (!must_rewrite(form, guest.mode(), host.mode()) || rules::find(op).is_some())
     }
 
     /// Whether a kernel can need its dispatch packets changed, or be refused.
@@ -76,11 +84,15 @@ impl Pair {
     }
 }
 
+/// The host lacks the form, or means something else by it.
+fn must_rewrite(form: Form, guest: Mode, host: Mode) -> bool {
+    !form.exists_in(host) || Dialect::of(form, guest.processor()) != Dialect::of(form, host.processor())
+}
+
 /// What the passes ask about each form of the guest, worked out once.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Traits {
     pub flow: Flow,
-    /// The host lacks the form, or means something else by it.
     pub rewrite: bool,
 }
 
@@ -97,8 +109,7 @@ impl Isas {
     pub fn new(guest: Mode, host: Mode) -> Self {
         let mut traits = vec![Traits::default(); Form::COUNT];
         for form in Form::all(guest) {
-            let same_meaning = || Dialect::of(form, guest.processor()) == Dialect::of(form, host.processor());
-            let rewrite = !(form.exists_in(host) && same_meaning());
+            let rewrite = must_rewrite(form, guest, host);
             traits[form.number()] = Traits { flow: Flow::of(meaning::op(form)), rewrite };
         }
         Self { guest, host, decoder: Decoder::of(guest), traits, selector: OnceLock::new() }

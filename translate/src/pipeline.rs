@@ -167,7 +167,7 @@ impl Pipeline<'_> {
         let guest = Body::decode(function, self.graph.is_callee(number), self.object, isas);
         let (mut body, spent) = lower::lower(guest, &function.code.fixes, budget, isas, self.options.list_blockers)?;
         if spent.needs_waits {
-            waits::insert(&mut body, isas);
+            waits::insert(&mut body, isas, budget.may_skip_vector_code);
         }
         let xnack = matches!(self.pair.output().xnack, Setting::Any | Setting::On);
         let conditions =

@@ -82,13 +82,15 @@ impl State {
         wait
     }
 
-    fn issue(&mut self, item: &Item) {
+    /// An instruction that may be skipped cannot be counted on to follow the others.
+    fn issue(&mut self, item: &Item, may_be_skipped: bool) {
         for (counter, how) in COUNTERS.into_iter().zip(counting(&item.inst)) {
             let in_order = match how {
                 Counting::No | Counting::Perhaps => continue,
                 how => how == Counting::InOrder,
             };
-            for pending in self.0.iter_mut().filter(|pending| in_order && pending.counter == counter) {
+            for pending in self.0.iter_mut().filter(|pending| in_order && !may_be_skipped && pending.counter == counter)
+            {
                 pending.age = pending.age.saturating_add(1);
             }
             let written = result(&item.inst).map_or(0..0, span);
@@ -103,7 +105,7 @@ fn result(inst: &Inst) -> Option<Reg> {
     inst.operand_at(inst.form().operands().find(|slot| slot.access.writes())?).reg()
 }
 
-fn run_block(body: &Body, number: usize, state: &mut State, mut add: impl FnMut(usize, Wait)) {
+fn run_block(body: &Body, number: usize, may_skip: bool, state: &mut State, mut add: impl FnMut(usize, Wait)) {
     let block = &body.blocks[number];
     for (index, item) in block.items.clone().zip(&body.items[block.items.clone()]) {
         let needed = state.needed_before(item, block.leaves && index + 1 == block.items.end);
@@ -113,12 +115,12 @@ fn run_block(body: &Body, number: usize, state: &mut State, mut add: impl FnMut(
         }
         match Wait::of(&item.inst) {
             Some(wait) => state.wait(wait),
-            None => state.issue(item),
+            None => state.issue(item, may_skip),
         }
     }
 }
 
-pub(crate) fn insert(body: &mut Body, isas: &Isas) {
+pub(crate) fn insert(body: &mut Body, isas: &Isas, may_skip_vector_code: bool) {
     let mut entries: Vec<_> =
         body.blocks.iter().map(|block| if block.entered { State::unknown() } else { State::default() }).collect();
     let mut waits = vec![Vec::new(); body.blocks.len()];
@@ -128,7 +130,9 @@ pub(crate) fn insert(body: &mut Body, isas: &Isas) {
             if std::mem::take(&mut stale[number]) {
                 let mut state = entries[number].clone();
                 waits[number].clear();
-                run_block(body, number, &mut state, |index, wait| waits[number].push((index, wait)));
+                run_block(body, number, may_skip_vector_code, &mut state, |index, wait| {
+                    waits[number].push((index, wait))
+                });
                 for next in body.successors(number) {
                     state.0.iter().for_each(|pending| stale[next] |= entries[next].add(pending));
                 }

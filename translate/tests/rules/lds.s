@@ -104,3 +104,25 @@
 ;   ds_write_b128 v52, v[48:51]
 ;   s_waitcnt lgkmcnt(0)
 ;   s_waitcnt vmcnt(0)
+
+; case: a load that may be skipped does not count towards a wait
+; given: s[8:9]=data v1=16*lane m0=0
+    s_setvskip s10, 0
+    s_nop 1
+    global_load_lds_dwordx4 v1, s[8:9]
+    global_load_dword v4, v1, s[8:9]
+    s_setvskip 0, 0
+    s_waitcnt 0
+; expect: 12 instructions for 6
+;   s_setvskip s10, 0
+;   s_nop 1
+;   global_load_dwordx4 v[48:51], v1, s[8:9]
+;   v_mbcnt_lo_u32_b32 v52, -1, 0
+;   v_mbcnt_hi_u32_b32 v52, -1, v52
+;   v_lshl_add_u32 v52, v52, 4, m0
+;   global_load_dword v4, v1, s[8:9]
+;   s_waitcnt vmcnt(0)
+;   ds_write_b128 v52, v[48:51]
+;   s_waitcnt lgkmcnt(0)
+;   s_setvskip 0, 0
+;   s_waitcnt vmcnt(0) expcnt(0) lgkmcnt(0)

@@ -13,7 +13,8 @@ fn objects(target: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
         fs::read_dir(folder.join("corpus").join(target)).expect("the corpus must be fetched").map(Result::unwrap);
     let named = files.map(|file| (file.file_name().into_string().unwrap(), file.path()));
     let wanted = |name: &str| {
-        judge::is_long_run() || ["bitsandbytes", "jax", "triton"].iter().any(|prefix| name.starts_with(prefix))
+        judge::is_long_run()
+            || ["bitsandbytes", "jax", "triton", "aiter-mla", "aiter-pa"].iter().any(|prefix| name.starts_with(prefix))
     };
     named.filter(move |(name, _)| wanted(name)).map(|(name, path)| (name, fs::read(path).unwrap()))
 }

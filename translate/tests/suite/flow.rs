@@ -396,3 +396,17 @@ fn vgprs_that_are_also_agprs_stay_so() {
     let text = build::inspect("llvm-objdump", &["-D", "-j", ".rodata"], &output.image);
     assert!(text.contains(".amdhsa_accum_offset 40"), "{text}");
 }
+
+#[test]
+fn an_operand_that_passes_the_last_register_is_refused() {
+    let past_v255 = ".long 0xd9c60000, 0xff000001";
+    assert_refused(past_v255, "", Reason::Form, "ds_read_b64_tr_b16 v[255:256]");
+}
+
+/// Work that grew with the square of either number would not finish.
+#[test]
+fn very_many_kernels_and_calls_translate() {
+    let mut kernels: Vec<_> = (0..3000).map(|n| kernel(&format!("k{n}"), &call("shared"))).collect();
+    kernels.push(kernel("k", &repeat(20_000, &call("shared"))));
+    assert_gives(&object(&kernels, &callee("shared", GROWS)), 20_000 * 0x100);
+}

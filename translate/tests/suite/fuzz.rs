@@ -9,15 +9,17 @@ use fastrand::Rng;
 use isa::{
     Accepts, Encoding, File, Flags, Float, Form, Inst, Mode, Operand, Processor, Reg, Role, Slot, Special, Type,
 };
-use rjitsu_translate::Reason;
+use rjitsu_translate::{Pair, Reason};
 
 use crate::build::Kernel;
 use crate::judge::{self, assert_none};
-use crate::probe::{self, Bench, DATA_BYTES, LDS_BYTES, Place, Probe, State};
+use crate::probe::{self, Bench, LDS_BYTES, Place, Probe, State};
 
 const PAIRS: [(&str, &str); 2] = [("gfx950", "gfx942"), ("gfx942", "gfx950")];
 /// How many cases share one object.
 const BATCH: usize = 200;
+/// One register can be both an offset into memory and an address in LDS.
+const MOST_OFFSET: u32 = LDS_BYTES as u32 / 2;
 const SMALL_LITERAL: Operand = Operand::Literal(0x4000_c000);
 
 /// Forms that a probe cannot hold: they leave it, or read what differs from run to run.
@@ -64,6 +66,7 @@ impl Maker<'_> {
             4 if is_source && count <= 2 => {
                 self.rng.choice([Reg::VCC.slice(0, count), Reg::EXEC.slice(0, count)])?.into()
             }
+            5 if is_source && count == 1 && self.rng.bool() => Reg::M0.into(),
             5 | 6 => self.register(File::Scalar, count)?.into(),
             7..10 => self.register(File::Accumulator, count)?.into(),
             _ => self.register(File::Vector, count)?.into(),
@@ -165,7 +168,7 @@ fn rounds_freely(form: Form) -> bool {
 
 fn is_small(operand: Operand) -> bool {
     match operand {
-        Operand::Reg(reg) => !reg.overlaps(Reg::EXEC),
+        Operand::Reg(reg) => !reg.overlaps(Reg::EXEC) && reg != Reg::M0,
         Operand::Float(float) => float != Float::InverseTwoPi,
         other => other == Operand::Int(0) || other == SMALL_LITERAL,
     }
@@ -204,15 +207,14 @@ fn state_for(rng: &mut Rng, insts: &[Inst], data: u64) -> State {
         for (slot, reg) in slots.into_iter().filter_map(|slot| Some((slot, inst.operand_at(slot).reg()?))) {
             let middle = data + 512;
             match slot.role {
-                _ if reg.overlaps(Reg::EXEC) => {}
-                Role::Addr => state.set(reg, |_, _| 16 * rng.u32(..LDS_BYTES as u32 / 32)),
+                _ if reg.overlaps(Reg::EXEC) || reg == Reg::M0 => {}
+                Role::Addr => state.set(reg, |_, _| 16 * rng.u32(..MOST_OFFSET / 16)),
                 Role::Saddr | Role::Sbase => state.set(reg, |_, n| half(n % 2, middle)),
                 // Some lanes lie past the buffer's end.
-                Role::Srsrc => state.set(reg, |_, n| {
-                    [half(0, data), half(1, data), DATA_BYTES as u32 * 3 / 8, 0x20000][usize::from(n % 4)]
-                }),
+                Role::Srsrc => state
+                    .set(reg, |_, n| [half(0, data), half(1, data), MOST_OFFSET * 3 / 4, 0x20000][usize::from(n % 4)]),
                 Role::Soffset => state.set(reg, |_, _| 16),
-                Role::Vaddr if is_based => state.set(reg, |_, _| 16 * rng.u32(..DATA_BYTES as u32 / 32)),
+                Role::Vaddr if is_based => state.set(reg, |_, _| 16 * rng.u32(..MOST_OFFSET / 16)),
                 Role::Vaddr => state.set(reg, |lane, n| half(n % 2, middle + 48 * lane as u64)),
                 _ if rounds_freely(inst.form()) || inst.field_or_zero(Role::Omod) != 0 => {
                     state.set(reg, |_, _| small_numbers(rng, inst, slot))
@@ -299,14 +301,21 @@ fn every_form_is_refused_or_gives_the_same_state() {
         let (shared, lacking): (Vec<_>, Vec<_>) =
             Form::all(guest).filter(|&form| is_testable(form)).partition(|form| form.exists_in(host));
 
-        // A first look tells which forms have rules. Those then get the most cases, alone and in twos and threes.
-        let sample = shared.into_iter().filter(|_| rng.u32(..shared_one_in) == 0).collect::<Vec<_>>();
-        let first: Vec<_> =
-            sample.iter().chain(lacking.iter().cycle().take(6 * lacking.len())).map(|&form| vec![form]).collect();
+        // A first look at every form that differs and at some that do not. The forms that have rules then get the most
+        // cases, alone and in twos and threes.
+        let sample: Vec<_> = shared.into_iter().filter(|_| rng.u32(..shared_one_in) == 0).collect();
+        let first: Vec<_> = sample.iter().chain(&lacking).chain(&lacking).map(|&form| vec![form]).collect();
         let tally = run_all(&mut rng, pair, &first);
         assert!(tally.results.values().filter(|result| result.0 > 0).count() > 50, "too few cases were valid");
-        let has_rule = |form: &&Form| tally.results.get(form).is_some_and(|result| result.1 == 0);
-        let ruled: Vec<_> = lacking.iter().filter(has_rule).copied().collect();
+        let claims = Pair::new(pair.0.parse().unwrap(), pair.1.parse().unwrap()).unwrap();
+        for (&form, &(equal, refused)) in &tally.results {
+            assert_eq!(
+                if claims.translates(form) { refused } else { equal },
+                0,
+                "the support table is wrong on {form:?}"
+            );
+        }
+        let ruled: Vec<_> = lacking.iter().copied().filter(|&form| claims.translates(form)).collect();
         let exact: Vec<_> = ruled.iter().filter(|&&form| !rounds_freely(form)).copied().collect();
 
         let mut lists: Vec<_> = ruled.iter().flat_map(|&form| std::iter::repeat_n(vec![form], rounds)).collect();

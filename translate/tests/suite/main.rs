@@ -3,6 +3,7 @@
 
 mod build;
 mod corpus;
+mod exhaustive;
 mod files;
 mod flow;
 mod fuzz;

@@ -242,3 +242,13 @@ fn damaged_files_never_cause_a_panic() {
     }
     assert!(translated > 1000);
 }
+
+#[test]
+fn an_image_without_program_headers_is_translated() {
+    let mut input = build::link(GUEST, &varied(GUEST));
+    input[32..40].fill(0);
+    input[56..58].fill(0);
+    let output = translate(&input, &options()).unwrap();
+    assert_eq!(output.report.count(Status::Translated), 1);
+    assert!(inspect("llvm-objdump", &["--disassemble-symbols=second"], &output.image).contains("v_add3_u32"));
+}

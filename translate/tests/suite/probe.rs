@@ -13,7 +13,7 @@ use crate::build::{self, Kernel};
 
 pub const LANES: usize = 64;
 pub const LDS_BYTES: usize = 4096;
-pub const DATA_BYTES: usize = 8192;
+const DATA_BYTES: usize = 8192;
 /// Marks around the instructions under test.
 pub const START: &str = "s_setprio 1";
 pub const END: &str = "s_setprio 0";
