@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use isa::{Decoder, Feature, Form, Mode, Processor, Setting, Target};
 
 use crate::meaning::{self, Dialect, Flow, Op};
-use crate::{hazards, rules, select::Selector};
+use crate::{rules, select::Selector};
 
 /// A difference between two processors that the translator cannot bridge.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -44,8 +44,8 @@ impl Pair {
             Some("their encodings and wait counters differ")
         } else if let Some(row) = MUST_AGREE.iter().find(|row| from.has(row.0) != to.has(row.0)) {
             Some(row.1)
-        } else if !hazards::knows(to) {
-            Some("the host's hazards are not known")
+        } else if !to.has(Feature::GFX940Insts) {
+            Some("the host's wait counters and spill code are not supported")
         } else if (guest.xnack, host.xnack) == (Setting::Off, Setting::On) {
             Some("the code is not safe against XNACK replays")
         } else if matches!((guest.sramecc, host.sramecc), (Setting::Off, Setting::On) | (Setting::On, Setting::Off)) {
