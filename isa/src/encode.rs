@@ -147,7 +147,8 @@ impl Inst {
         Ok(())
     }
 
-    /// The bits that neither the opcode nor any slot accounts for. Hardware ignores them, and assemblers differ on them.
+    /// The bits that neither the opcode nor any slot accounts for. Hardware ignores them, and assemblers differ on
+    /// them.
     pub fn unused_bits(&self) -> [u32; 5] {
         let mask = self.unused_mask();
         std::array::from_fn(|n| self.words[n] & mask[n])

@@ -1,8 +1,8 @@
 //! Gives a function's instructions their places, aims its branches and encodes it.
 //!
 //! A branch reaches 128 KiB. One that must go further hops over *islands*: branches set among the code, which control
-//! otherwise passes by. Unlike a computed jump that needs no register and leaves SCC alone, so it always works, and for up
-//! to four hops it is also fewer instructions.
+//! otherwise passes by. Unlike a computed jump that needs no register and leaves SCC alone, so it always works, and for
+//! up to four hops it is also fewer instructions.
 
 use std::collections::HashMap;
 use std::ops::Range;

@@ -1,13 +1,14 @@
 //! Which registers hold a value that may still be read.
 //!
 //! A vector write reaches only the active lanes, so it ends the life of those alone, and only until EXEC changes. Two
-//! sets follow from that: one for temporaries that are written under the guest's EXEC, one for those that need every lane.
+//! sets follow from that: one for temporaries that are written under the guest's EXEC, one for those that need every
+//! lane.
 
 use isa::{Access, Encoding, File, Flags, Inst, Operand, Reg, Role, Special};
 
 use crate::body::Body;
 use crate::meaning::{self, Op};
-use crate::plan::Budget;
+use crate::plan::{Budget, Habits};
 use crate::registers::{RegSet, SCC};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -111,7 +112,7 @@ impl Liveness {
     /// Where vector instructions may be skipped, no vector write is sure to happen. All is live at a call or a
     /// jump, and at a return all but what the budget names.
     pub fn new(body: &Body, budget: &Budget) -> Self {
-        let vector_writes_count = !budget.may_skip_vector_code;
+        let vector_writes_count = !budget.habits.contains(Habits::SKIPS_VECTOR_CODE);
         let mut at_return = Live::ALL;
         for &reg in budget.dead_at_return {
             at_return.in_active_lanes.remove(reg);

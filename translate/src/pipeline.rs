@@ -10,7 +10,7 @@ use crate::layout::{self, Code};
 use crate::link::{Entry, Linked};
 use crate::lower::{self, Spent};
 use crate::pair::Sizes;
-use crate::plan::{self, CALL_REGISTERS, Graph, Plan, STACK_MARGIN};
+use crate::plan::{self, CALL_REGISTERS, Graph, Habits, Plan, STACK_MARGIN};
 use crate::registers::{Counts, RegisterFile};
 use crate::{Error, Kernel, Options, Pair, Place, Reason, Refusal, Report, Status, hazards, parallel, waits};
 
@@ -167,11 +167,14 @@ impl Pipeline<'_> {
         let guest = Body::decode(function, self.graph.is_callee(number), self.object, isas);
         let (mut body, spent) = lower::lower(guest, &function.code.fixes, budget, isas, self.options.list_blockers)?;
         if spent.needs_waits {
-            waits::insert(&mut body, isas, budget.may_skip_vector_code);
+            waits::insert(&mut body, isas, budget.habits.contains(Habits::SKIPS_VECTOR_CODE));
         }
         let xnack = matches!(self.pair.output().xnack, Setting::Any | Setting::On);
-        let conditions =
-            hazards::Conditions { check_guest_code: self.pads_all(), has_matrix_code: budget.has_matrix_code, xnack };
+        let conditions = hazards::Conditions {
+            check_guest_code: self.pads_all(),
+            has_matrix_code: budget.habits.contains(Habits::MULTIPLIES_MATRICES),
+            xnack,
+        };
         hazards::insert(&mut body, isas, conditions);
         let code = layout::lay_out(&body, function.code.fixes.len(), isas).map_err(|blocker| vec![blocker])?;
         Ok(Outcome { code: Some(code), spent, changed: body.items.iter().any(|item| item.new), blockers: Vec::new() })
@@ -203,7 +206,7 @@ impl Pipeline<'_> {
         let calls_abroad = needs.calls_unknown && (old.has_scratch() || old.has_dynamic_stack());
 
         let mut registers = declared;
-        if needs.changed && !usage.unnamed {
+        if needs.changed && !usage.habits.contains(Habits::USES_UNNAMED_REGISTERS) {
             registers[File::Accumulator] = 0;
         }
         registers = registers.max(usage.named).max(needs.spent.registers);

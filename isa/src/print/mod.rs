@@ -9,8 +9,8 @@ use std::fmt::{self, Display, Formatter};
 use crate::generated::syntax::{PIECES, WORDS};
 use crate::{Inst, Operand, Reg, Role, Type};
 
-/// A step in printing a form. Words are numbers into a table, and single bits are positions in the instruction; one past
-/// its end is always clear.
+/// A step in printing a form. Words are numbers into a table, and single bits are positions in the instruction; one
+/// past its end is always clear.
 #[derive(Clone, Copy)]
 pub(crate) enum Piece {
     Text(u8),

@@ -1,7 +1,7 @@
 //! Decides what each address that is built from the program counter names, and how to keep it naming that.
 //!
-//! Where a sum has literals, they are changed. Otherwise the guest's arithmetic stays, and the PC that it starts from is
-//! moved so that the result comes out right: data stays in place, so for data that is the guest's own PC.
+//! Where a sum has literals, they are changed. Otherwise the guest's arithmetic stays, and the PC that it starts from
+//! is moved so that the result comes out right: data stays in place, so for data that is the guest's own PC.
 
 use isa::{Reg, Role};
 

@@ -163,8 +163,8 @@ impl Tracer<'_> {
         }
     }
 
-    /// Compilers leave a callee's address in registers that later paths treat as undefined. Arithmetic on it there is no
-    /// address arithmetic.
+    /// Compilers leave a callee's address in registers that later paths treat as undefined. Arithmetic on it there is
+    /// no address arithmetic.
     fn is_settled(&self, state: &State, address: u64) -> bool {
         !state.straight && address != self.pc && u32::try_from(address).is_ok_and(|at| self.owners.has_symbol_at(at))
     }

@@ -11,8 +11,9 @@ use super::temporaries::{Lanes, Position, Temporaries};
 use crate::body::{Body, Link};
 use crate::counters::{Counter, Counting, Wait, counting};
 use crate::meaning::{Dialect, Op, Operation, SOURCES, Value};
+use crate::plan::{Budget, Habits};
 use crate::registers::RegSet;
-use crate::{Reason, pair::Isas, plan::Budget, rules};
+use crate::{Reason, pair::Isas, rules};
 
 pub(crate) type Rule = fn(&mut Builder, &Operation) -> Result<(), Reason>;
 
@@ -98,7 +99,7 @@ impl<'a> Builder<'a> {
 
     /// Whether the rounding mode is known to be the usual one.
     pub fn rounds_to_nearest(&self) -> bool {
-        self.temporaries.budget.rounds_to_nearest
+        !self.temporaries.budget.habits.contains(Habits::ROUNDS_OTHERWISE)
     }
 
     fn temporary(&mut self, file: File, count: u8, lanes: Lanes) -> Reg {

@@ -8,7 +8,7 @@ use super::temporaries::Lanes;
 use super::{Builder, stack};
 use crate::Reason;
 use crate::meaning::{Op, Operation};
-use crate::plan::{Frame, STACK_MARGIN};
+use crate::plan::{Frame, Habits, STACK_MARGIN};
 use crate::registers::STACK_POINTER;
 
 /// The highest offset that a scratch instruction holds on every processor that has them.
@@ -103,7 +103,7 @@ impl Builder<'_> {
         saves.scalars = borrowed.flat_map(|borrowed| singles(borrowed.0)).collect();
         if !saves.scalars.is_empty() {
             // The lane instructions would be skipped, and the scalar code that overwrites the SGPRs would not.
-            if self.temporaries.budget.may_skip_vector_code {
+            if self.temporaries.budget.habits.contains(Habits::SKIPS_VECTOR_CODE) {
                 return Err(Reason::NoRegister);
             }
             saves.carrier = Some(self.whole_registers(File::Vector, 1));

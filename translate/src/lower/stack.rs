@@ -2,8 +2,8 @@
 //!
 //! The stack grows upwards, and what lies at and above the pointer is not always free. A function that makes no call
 //! keeps its whole frame there. One that does moves the pointer past its frame when it starts, moves it back before it
-//! returns, and in between puts its callees' arguments there. Where the code does not show how far that goes, there is no
-//! answer.
+//! returns, and in between puts its callees' arguments there. Where the code does not show how far that goes, there is
+//! no answer.
 
 use isa::{Encoding, Inst, Reg, Role};
 

@@ -76,8 +76,8 @@ fn with_modifiers(
     reg.into()
 }
 
-/// Adding 0x7fff and the lowest kept bit rounds to nearest even, and carries into infinity when it should. A NaN is made
-/// quiet instead, so that it stays one. Clamping and scaling by two commute with rounding, so they come first.
+/// Adding 0x7fff and the lowest kept bit rounds to nearest even, and carries into infinity when it should. A NaN is
+/// made quiet instead, so that it stays one. Clamping and scaling by two commute with rounding, so they come first.
 pub(super) fn pack_bf16(b: &mut Builder, operation: &Operation) -> Result<(), Reason> {
     const QUIET: u32 = 1 << 22;
     let (result, sources) = operation.parts::<2>()?;

@@ -14,8 +14,8 @@ pub(super) fn quad_exchange(distance: u32) -> u32 {
 
 /// Swaps the first register's upper rows with the second one's lower rows, in each 32 lanes or in all 64.
 ///
-/// Every lane gives one value and gets one, so one exchange of a merged register does it. Inactive lanes give theirs too,
-/// but are not written.
+/// Every lane gives one value and gets one, so one exchange of a merged register does it. Inactive lanes give theirs
+/// too, but are not written.
 pub(super) fn swap_rows(b: &mut Builder, operation: &Operation) -> Result<(), Reason> {
     let (first, second) = (operation.reg(Role::Vdst)?, operation.reg(Role::Src0)?);
     let (distance, upper_rows) = if operation.op == Op::V_PERMLANE16_SWAP_B32 { (16, 0b1010) } else { (32, 0b1100) };

@@ -1,5 +1,6 @@
-//! The rule fuzzer. For every form that a guest has, it makes instructions with random operands and modifiers, puts them
-//! under random register pressure, and requires the same state from guest and host. A new pair is a row in [`PAIRS`].
+//! The rule fuzzer. For every form that a guest has, it makes instructions with random operands and modifiers, puts
+//! them under random register pressure, and requires the same state from guest and host. A new pair is a row in
+//! [`PAIRS`].
 //!
 //! `RJITSU_LONG=1` runs it long, and `RJITSU_SEED` gives other cases.
 

@@ -1,7 +1,7 @@
 //! Runs a few instructions from a given state, as guest and as translated, and reads back all that is live.
 //!
-//! The instructions go in a kernel that loads the whole state before them and stores the live part after them. What that
-//! kernel needs for itself is live too, so a saturated probe leaves the translator nothing.
+//! The instructions go in a kernel that loads the whole state before them and stores the live part after them. What
+//! that kernel needs for itself is live too, so a saturated probe leaves the translator nothing.
 
 use std::fmt::Write;
 
@@ -18,8 +18,9 @@ const DATA_BYTES: usize = 8192;
 pub const START: &str = "s_setprio 1";
 pub const END: &str = "s_setprio 0";
 
-/// The state's place in memory, in dwords. Each lane has a row: its VGPRs, its AGPRs, its share of LDS, and its share of
-/// the scalars when they are stored. The scalars are loaded from after the rows, and then comes data for loads to read.
+/// The state's place in memory, in dwords. Each lane has a row: its VGPRs, its AGPRs, its share of LDS, and its share
+/// of the scalars when they are stored. The scalars are loaded from after the rows, and then comes data for loads to
+/// read.
 const ROW: usize = 1024;
 const LDS: usize = 512;
 const STORED_SCALARS: usize = LDS + LDS_BYTES / 4 / LANES;
@@ -28,8 +29,8 @@ const DATA: usize = SCALARS + 1024;
 /// SCC has the number that no scalar register has.
 pub const SCC: Reg = Reg::scalar(125, 1);
 
-/// The registers that a probe uses itself: the state's address, two to catch SCC and EXEC, the calling convention's, and
-/// the lane's row.
+/// The registers that a probe uses itself: the state's address, two to catch SCC and EXEC, the calling convention's,
+/// and the lane's row.
 pub fn is_reserved(reg: Reg) -> bool {
     [Reg::scalar(0, 6), Reg::scalar(30, 3), Reg::vector(0, 1)].iter().any(|own| own.overlaps(reg))
 }
