@@ -7,6 +7,8 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::lds::LdsWrite;
 
 use crate::stop::{Fault, Reason};
@@ -57,6 +59,9 @@ impl Span {
     }
 }
 
+/// An instruction's registers, as `Span::masks` gives them. Few instructions have more than fit in place.
+pub(crate) type Masks = SmallVec<[(usize, u64); 3]>;
+
 /// A set of registers.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Registers([u64; WORDS]);
@@ -72,7 +77,7 @@ impl Registers {
 
     #[inline]
     fn insert(&mut self, span: Span) {
-        span.masks().for_each(|(word, mask)| self.0[word] |= mask);
+        for (word, mask) in span.masks() { self.0[word] |= mask; }
     }
 
     #[inline]
@@ -203,10 +208,9 @@ impl Waits {
     /// The blocked registers, leaving out some operations.
     fn blocked_without(&self, ignored: impl Fn(&Pending) -> bool) -> Registers {
         let mut blocked = self.unallocated;
-        for pending in self.queues.iter().flat_map(|queue| queue.in_order.iter().chain(&queue.unordered)) {
-            if !ignored(pending) {
-                blocked.insert(pending.destination);
-            }
+        for queue in &self.queues {
+            let add = |pending: &Pending| blocked.insert(pending.destination);
+            queue.in_order.iter().chain(&queue.unordered).filter(|pending| !ignored(pending)).for_each(add);
         }
         blocked
     }
@@ -237,12 +241,16 @@ impl Waits {
     /// all but the last `count` of them are done, whatever else shares the counter.
     pub fn retire(&mut self, counter: Counter, count: usize, mut apply: impl FnMut(Effect)) {
         let queue = &mut self.queues[counter as usize];
-        let in_order = queue.in_order.drain(..queue.in_order.len().saturating_sub(count));
-        let unordered = queue.unordered.drain(..if count == 0 { queue.unordered.len() } else { 0 });
         let mut unblocks = false;
-        for pending in in_order.chain(unordered) {
+        let mut complete = |pending: Pending| {
             unblocks |= pending.destination.count != 0;
             apply(pending.effect);
+        };
+        while queue.in_order.len() > count {
+            queue.in_order.pop_front().map(&mut complete);
+        }
+        while let Some(pending) = queue.unordered.pop_if(|_| count == 0) {
+            complete(pending);
         }
         if unblocks {
             self.blocked = self.blocked_without(|_| false);

@@ -52,6 +52,16 @@ pub(crate) fn lanes_in(mut mask: u64) -> impl Iterator<Item = usize> {
     })
 }
 
+/// As `lanes_in`, with a plain loop for the usual case, in which the first so many lanes are active.
+#[inline(always)]
+pub(crate) fn each_lane(lanes: u64, visit: impl FnMut(usize)) {
+    if lanes & lanes.wrapping_add(1) == 0 {
+        (0..lanes.trailing_ones() as usize).for_each(visit);
+    } else {
+        lanes_in(lanes).for_each(visit);
+    }
+}
+
 /// All state that changes what an instruction's bits mean. Instructions are compiled for one setting.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Setting {

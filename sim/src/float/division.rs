@@ -30,6 +30,7 @@ pub(crate) fn div_scale<T: Float>(value: T, denominator: T, numerator: T, mode: 
 
 /// The last step of the iteration. A quotient that `div_scale` made smaller is still above 1, and one that it made
 /// larger is still below, which tells which way to scale back.
+#[inline(always)]
 pub(crate) fn div_fmas<T: Float>(a: T, b: T, quotient: T, rescale: bool, mode: Mode) -> T {
     let direction = if quotient.biased_exponent() > T::BIAS { 1 } else { -1 };
     T::scaled_fma(a, b, quotient, if rescale { direction * step::<T>() } else { 0 }, mode)

@@ -95,8 +95,10 @@ impl Format {
             if nan { f64::NAN } else { f64::from(magnitude) * power_of_two(1 - self.bias - self.mantissa as i32) }
         } else if magnitude <= self.largest() {
             f64::from_bits((u64::from(magnitude) << (52 - self.mantissa)) + (((1023 - self.bias) as u64) << 52))
-        } else if self.specials == Specials::Ieee && magnitude == self.largest() + 1 {
-            f64::INFINITY
+        } else if self.specials == Specials::Ieee {
+            // Infinity, or a NaN, which keeps its payload and becomes quiet.
+            let payload = u64::from(magnitude - self.largest() - 1) << (52 - self.mantissa);
+            f64::from_bits(f64::INFINITY.to_bits() | payload | u64::from(payload != 0) << 51)
         } else {
             f64::NAN
         };
@@ -104,8 +106,8 @@ impl Format {
     }
 
     /// Rounds `value` once. With `saturate`, a finite value that is too large becomes the largest finite one.
-    #[inline]
-    pub fn encode(self, value: f64, rounding: Rounding, saturate: bool) -> u32 {
+    #[inline(never)]
+pub fn encode(self, value: f64, rounding: Rounding, saturate: bool) -> u32 {
         let negative = value.is_sign_negative();
         let sign = if negative { self.sign_bit() } else { 0 };
         let beyond = match self.specials {
@@ -114,9 +116,9 @@ impl Format {
             Specials::None => sign | self.largest(),
         };
         if !value.is_finite() {
-            // A NaN is made quiet and keeps the top of its payload, as IEEE 754 recommends.
-            let fraction = (value.to_bits() | 1 << 51) << 12 >> (64 - self.mantissa);
-            return if value.is_nan() && self.specials == Specials::Ieee { beyond | fraction as u32 } else { beyond };
+            // A NaN keeps the top of its payload, where the format has any, and becomes quiet.
+            let payload = (value.to_bits() << 12 | 1 << 63) >> (64 - self.mantissa);
+            return beyond | if value.is_nan() && self.specials == Specials::Ieee { payload as u32 } else { 0 };
         }
 
         let biased = (value.to_bits() >> 52 & 0x7ff) as i32;

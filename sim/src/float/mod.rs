@@ -2,11 +2,13 @@
 
 mod division;
 mod format;
+mod half;
 
 use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status};
 
 pub(crate) use division::{div_fixup, div_fmas, div_scale, two_over_pi_segment};
+pub(crate) use half::{Bf16, F16};
 pub(crate) use format::{Format, Rounding, exponent_scale, power_of_two};
 
 /// The part of the MODE register that governs arithmetic.
@@ -14,7 +16,8 @@ pub(crate) use format::{Format, Rounding, exponent_scale, power_of_two};
 pub(crate) struct Mode(pub u32);
 
 impl Mode {
-    pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const NEAREST: Self = Self(0);
+pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
     pub const MASK: u32 = 0xff | Self::DX10_CLAMP | Self::IEEE | Self::FP16_OVERFLOW;
@@ -44,15 +47,17 @@ impl Mode {
         self.field(4, bits) & 2 == 0
     }
 
+    /// Whether results of this width round as they do in `Mode::NEAREST`. Code that knows so is much quicker.
+    pub fn is_nearest(self, bits: u32) -> bool {
+        self.rounding(bits) == Rounding::NearestEven && !(bits == 16 && self.has(Self::FP16_OVERFLOW))
+    }
+
     pub fn has(self, flag: u32) -> bool {
         self.0 & flag != 0
     }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct F16(pub u16);
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Bf16(pub u16);
+
 
 /// An IEEE-like type. All of its values are exact in `f64`.
 pub(crate) trait Float: Copy + Send + Sync + 'static {
@@ -69,124 +74,132 @@ pub(crate) trait Float: Copy + Send + Sync + 'static {
     fn round(value: f64, mode: Mode) -> Self;
 
     /// `(a * b + c) * 2^scale`, rounded once. All other arithmetic is built on this.
+    #[inline(always)]
     fn scaled_fma(a: Self, b: Self, c: Self, scale: i32, mode: Mode) -> Self {
         // The product of two narrower values is exact in f64, and so is the scaling.
         let sum = odd_sum(a.widen() * b.widen(), c.widen(), mode.rounding(Self::WIDTH));
         Self::round(sum * power_of_two(scale.clamp(-600, 600)), mode)
     }
 
+    #[inline(always)]
     fn fma(a: Self, b: Self, c: Self, mode: Mode) -> Self {
         Self::scaled_fma(a, b, c, 0, mode)
     }
 
+    #[inline(always)]
     fn add(a: Self, b: Self, mode: Mode) -> Self {
         Self::fma(a, Self::one(), b, mode)
     }
 
+    #[inline(always)]
     fn mul(a: Self, b: Self, mode: Mode) -> Self {
         // Adding the zero that has the product's sign changes nothing, in any rounding mode.
         Self::fma(a, b, Self::from_code((a.code() ^ b.code()) & Self::SIGN), mode)
     }
 
+    #[inline(always)]
     fn ldexp(self, scale: i32, mode: Mode) -> Self {
         Self::scaled_fma(self, Self::one(), self.signed_zero(), scale, mode)
     }
 
+    #[inline(always)]
     fn one() -> Self {
         Self::from_code((Self::BIAS as u64) << Self::MANTISSA)
     }
 
+    #[inline(always)]
     fn signed_zero(self) -> Self {
         Self::from_code(self.code() & Self::SIGN)
     }
 
+    #[inline(always)]
     fn negated(self) -> Self {
         Self::from_code(self.code() ^ Self::SIGN)
     }
 
+    #[inline(always)]
     fn magnitude(self) -> u64 {
         self.code() & !Self::SIGN
     }
 
+    #[inline(always)]
     fn biased_exponent(self) -> i32 {
         (self.magnitude() >> Self::MANTISSA) as i32
     }
 
+    #[inline(always)]
     fn nan(self) -> bool {
         self.magnitude() > Self::INFINITY
     }
 
+    #[inline(always)]
     fn signalling(self) -> bool {
-        self.nan() && self.code() & Self::QUIET == 0
+        self.nan() & (self.code() & Self::QUIET == 0)
     }
 
+    #[inline(always)]
     fn quieted(self) -> Self {
         Self::from_code(self.code() | Self::QUIET)
     }
 
+    #[inline(always)]
     fn flushed(self) -> Self {
         if self.biased_exponent() == 0 { self.signed_zero() } else { self }
     }
 
-    /// Orders all but NaNs, with -0 below +0.
-    fn rank(self) -> i64 {
-        if self.code() & Self::SIGN == 0 { self.magnitude() as i64 } else { -1 - self.magnitude() as i64 }
+    /// For all but NaNs, with +0 above -0.
+    #[inline(always)]
+    fn exceeds(self, other: Self) -> bool {
+        let [a, b] = [self, other].map(|x| x.code() ^ if x.negative() { Self::SIGN | (Self::SIGN - 1) } else { Self::SIGN });
+        // Narrow lanes make for fewer vectors.
+        if Self::WIDTH <= 32 { a as u32 > b as u32 } else { a > b }
+    }
+
+    #[inline(always)]
+    fn negative(self) -> bool {
+        self.code() & Self::SIGN != 0
     }
 }
 
 /// `a + b`, with the last bit set if it is inexact, so that rounding it to a narrower type is like rounding once.
-pub(crate) fn odd_sum(a: f64, b: f64, rounding: Rounding) -> f64 {
-    let sum = a + b;
-    if sum == 0.0 && rounding == Rounding::Down {
-        return -(-a - b);
-    }
+#[inline(always)]
+fn odd_sum(a: f64, b: f64, rounding: Rounding) -> f64 {
+    let sum = if a + b == 0.0 && rounding == Rounding::Down { -(-a - b) } else { a + b };
     let share = sum - a;
     let error = (a - (sum - share)) + (b - share);
-    match sum.to_bits() & 1 {
-        0 if error > 0.0 => sum.next_up(),
-        0 if error < 0.0 => sum.next_down(),
-        _ => sum,
+    // An error of the other sign means that the sum was rounded away from zero. Infinities leave a NaN here.
+    let inexact = error.abs() > 0.0;
+    let overshot = inexact & (error.is_sign_negative() != sum.is_sign_negative());
+    f64::from_bits((sum.to_bits() - u64::from(overshot)) | u64::from(inexact))
+}
+
+impl Float for f32 {
+    const WIDTH: u32 = 32;
+    const MANTISSA: u32 = 23;
+
+    #[inline(always)]
+    fn code(self) -> u64 {
+        self.to_bits().into()
+    }
+
+    #[inline(always)]
+    fn from_code(code: u64) -> Self {
+        Self::from_bits(code as u32)
+    }
+
+    #[inline(always)]
+    fn widen(self) -> f64 {
+        self.into()
+    }
+
+    #[inline(always)]
+    fn round(value: f64, mode: Mode) -> Self {
+        match mode.rounding(32) {
+            Rounding::NearestEven => value as f32,
+            rounding => Self::from_bits(Format::F32.encode(value, rounding, false)),
+        }
     }
 }
-
-macro_rules! narrow_float {
-    ($type:ty, $format:expr, $word:ty, $to_bits:expr, $from_bits:expr) => {
-        impl Float for $type {
-            const WIDTH: u32 = $format.bits();
-            const MANTISSA: u32 = $format.mantissa;
-
-            #[inline]
-            fn code(self) -> u64 {
-                $to_bits(self).into()
-            }
-
-            #[inline]
-            fn from_code(code: u64) -> Self {
-                $from_bits(code as $word)
-            }
-
-            #[inline]
-            fn widen(self) -> f64 {
-                if Self::WIDTH == 32 {
-                    f32::from_bits(self.code() as u32).into()
-                } else {
-                    $format.decode(self.code() as u32)
-                }
-            }
-
-            fn round(value: f64, mode: Mode) -> Self {
-                let saturate = $format == Format::F16 && mode.has(Mode::FP16_OVERFLOW);
-                match mode.rounding(Self::WIDTH) {
-                    Rounding::NearestEven if Self::WIDTH == 32 => Self::from_code((value as f32).code()),
-                    rounding => Self::from_code($format.encode(value, rounding, saturate).into()),
-                }
-            }
-        }
-    };
-}
-narrow_float!(f32, Format::F32, u32, f32::to_bits, f32::from_bits);
-narrow_float!(F16, Format::F16, u16, |x: F16| x.0, F16);
-narrow_float!(Bf16, Format::BF16, u16, |x: Bf16| x.0, Bf16);
 
 impl Float for f64 {
     const WIDTH: u32 = 64;
@@ -251,20 +264,13 @@ pub(crate) enum NanRule {
     Keep,
 }
 
-#[inline]
+/// Written without branches, so that it vectorises.
+#[inline(always)]
 pub(crate) fn extreme<T: Float>(a: T, b: T, greatest: bool, rule: NanRule) -> T {
-    let kept = |x: T| match rule {
-        NanRule::Ignore => a.nan() && b.nan(),
-        NanRule::KeepSignalling => x.signalling(),
-        NanRule::Keep => x.nan(),
-    };
-    match () {
-        () if kept(a) => a.quieted(),
-        () if kept(b) => b.quieted(),
-        () if a.nan() => b,
-        () if b.nan() || (a.rank() > b.rank()) == greatest => a,
-        () => b,
-    }
+    let kept = |x: T| (rule == NanRule::Keep) & x.nan() | (rule == NanRule::KeepSignalling) & x.signalling();
+    let by_value = b.nan() | !a.nan() & (a.exceeds(b) == greatest);
+    let chosen = if kept(a) | !kept(b) & by_value { a } else { b };
+    if chosen.nan() { chosen.quieted() } else { chosen }
 }
 
 /// The significand, in [0.5, 1), and the exponent. Zero, infinity and NaN come back whole, with exponent 0.

@@ -14,6 +14,7 @@ use isa::{Encoding, Feature, Flags, Inst, Role};
 
 use crate::Gpu;
 use crate::emulator::context::Context;
+use crate::emulator::waits::Masks;
 use crate::emulator::wave::Setting;
 use crate::stop::{Fault, Reason};
 use operand::Site;
@@ -41,15 +42,15 @@ pub(crate) struct Op {
     /// When it runs, the wave's `pc` is already that of the next instruction.
     pub run: Run,
     pub size: u64,
-    /// The registers that must not be blocked, as `Span::masks` gives them.
-    pub registers: Box<[(usize, u64)]>,
+    /// The registers that must not be blocked.
+    pub registers: Masks,
 }
 
 pub(crate) fn compile(inst: Inst, gpu: Gpu, setting: Setting, address: u64) -> Result<Op, Fault> {
     let site = Site { inst, gpu, setting, address };
     let (encoding, size) = (inst.encoding(), inst.size() as u64);
     if setting.skip_vector && !encoding.is_scalar_alu() && encoding != Encoding::Smem {
-        return Ok(Op { run: nothing()?, size, registers: Box::default() });
+        return Ok(Op { run: nothing()?, size, registers: Masks::new() });
     }
     site.check_alignment()?;
     let mut behaviour = match encoding {

@@ -3,7 +3,7 @@
 use isa::{Encoding, Family, Feature, File, Flags, Inst, Operand, Part, Reg, Role, Special, Type};
 
 use crate::Gpu;
-use crate::emulator::waits::Span;
+use crate::emulator::waits::{Masks, Span};
 use crate::emulator::wave::{DISCARD, Row, Setting, VCC, Wave};
 use crate::memory::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::stop::{Fault, Reason};
@@ -259,10 +259,10 @@ impl Site {
     }
 
     /// All other registers that the instruction names, but for the destination of a vector load, which checks its own.
-    pub fn registers(&self) -> Box<[(usize, u64)]> {
+    pub fn registers(&self) -> Masks {
         let encoding = self.inst.encoding();
         let loads = encoding == Encoding::Ds || encoding.is_vector_memory();
-        let mut masks: Vec<(usize, u64)> = Vec::new();
+        let mut masks = Masks::new();
         self.inst.for_each_register(|reg, access, slot| {
             let span = match slot.and_then(|slot| self.rows_of(reg, slot.role)) {
                 Some(_) if loads && access.writes() && !(access.reads() && self.is(Flags::ATOMIC)) => return,
@@ -279,7 +279,7 @@ impl Site {
                 }
             }
         });
-        masks.into()
+        masks
     }
 
     /// Hardware drops the low bits of a misaligned tuple's number, or worse.

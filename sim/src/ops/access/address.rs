@@ -2,9 +2,9 @@
 
 use isa::{Encoding, Family, Feature, Flags, Role};
 
-use super::{Places, each_lane};
+use super::Places;
 use crate::Gpu;
-use crate::emulator::wave::{FLAT_SCRATCH, Wave, lanes_in};
+use crate::emulator::wave::{FLAT_SCRATCH, Wave, each_lane, lanes_in};
 use crate::memory::{LDS_APERTURE, PRIVATE_APERTURE};
 use crate::ops::operand::{Rows, Scalar, Site, generic_scratch_base};
 use crate::stop::{Fault, Reason};

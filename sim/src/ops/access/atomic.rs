@@ -70,7 +70,7 @@ fn integer(stem: &str, sign: u64) -> Option<Compute> {
 
 fn real<T: Float>(stem: &str, flushes: bool) -> Option<Compute> {
     let compute: fn(T, T, T) -> T = match stem {
-        "add" => |old, a, _| T::add(old, a, Mode::default()),
+        "add" => |old, a, _| T::add(old, a, Mode::NEAREST),
         "min" => |old, a, _| extreme(old, a, false, NanRule::Ignore),
         "max" => |old, a, _| extreme(old, a, true, NanRule::Ignore),
         "cmpswap" | "cmpstore" => |old, new, expected| if old.widen() == expected.widen() { new } else { old },
@@ -87,7 +87,7 @@ fn real<T: Float>(stem: &str, flushes: bool) -> Option<Compute> {
 
 fn packed_sum<T: Float>() -> Compute {
     let half = |old: u64, a: u64, shift: u32| {
-        T::add(T::from_code(old >> shift), T::from_code(a >> shift), Mode::default()).code() << shift
+        T::add(T::from_code(old >> shift), T::from_code(a >> shift), Mode::NEAREST).code() << shift
     };
     Box::new(move |old, a, _| half(old, a, 0) | half(old, a, 16))
 }

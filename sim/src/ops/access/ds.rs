@@ -4,10 +4,10 @@ use isa::{Family, Flags, Role};
 
 use super::atomic::Atomic;
 use super::transpose::Transpose;
-use super::{Shape, each_lane, lane_value, set_lane_value};
+use super::{Shape, lane_value, set_lane_value};
 use crate::emulator::context::Context;
 use crate::emulator::waits::{Counter, Effect, Pending, Span};
-use crate::emulator::wave::{M0, Row, Wave, lanes_in};
+use crate::emulator::wave::{M0, Row, Wave, each_lane, lanes_in};
 use crate::ops::operand::{Rows, Site};
 use crate::ops::valu::dpp::Shuffle;
 use crate::ops::valu::write_lanes;

@@ -11,7 +11,7 @@ pub(super) mod vector;
 use super::operand::Site;
 use crate::emulator::context::Group;
 use crate::emulator::lds::LANE_BYTES;
-use crate::emulator::wave::{Wave, lanes_in};
+use crate::emulator::wave::{Row, Wave, each_lane, lanes_in};
 use crate::memory::Memory;
 use crate::memory::cache::Route;
 use crate::stop::Fault;
@@ -73,9 +73,13 @@ impl Shape {
                 };
             }
         }
-        let (words, dwords) = (data.as_chunks::<4>().0, self.size / 4);
-        for (dword, row) in wave.vgprs[first..][..dwords].iter_mut().enumerate() {
-            each_lane(lanes, |lane| row[lane] = u32::from_le_bytes(words[(lane * dwords + dword) % words.len()]));
+        let rows = &mut wave.vgprs[first..];
+        match self.size / 4 {
+            1 => unpack_dwords::<1>(data, rows, lanes),
+            2 => unpack_dwords::<2>(data, rows, lanes),
+            3 => unpack_dwords::<3>(data, rows, lanes),
+            4 => unpack_dwords::<4>(data, rows, lanes),
+            _ => {}
         }
     }
 
@@ -87,20 +91,27 @@ impl Shape {
                 data[lane * self.size + self.size - 1] = bytes[self.size - 1];
             }
         }
-        let (words, dwords) = (data.as_chunks_mut::<4>().0, self.size / 4);
-        for (dword, row) in wave.vgprs[first..][..dwords].iter().enumerate() {
-            each_lane(lanes, |lane| words[(lane * dwords + dword) % words.len()] = row[lane].to_le_bytes());
+        let rows = &wave.vgprs[first..];
+        match self.size / 4 {
+            1 => pack_dwords::<1>(data, rows),
+            2 => pack_dwords::<2>(data, rows),
+            3 => pack_dwords::<3>(data, rows),
+            4 => pack_dwords::<4>(data, rows),
+            _ => {}
         }
     }
 }
 
-/// A plain loop for the usual case, in which the first so many lanes are active.
-#[inline(always)]
-fn each_lane(lanes: u64, visit: impl FnMut(usize)) {
-    if lanes & lanes.wrapping_add(1) == 0 {
-        (0..lanes.trailing_ones() as usize).for_each(visit);
-    } else {
-        lanes_in(lanes).for_each(visit);
+/// With the count fixed, this and `pack_dwords` become vector shuffles.
+fn unpack_dwords<const N: usize>(data: &Data, rows: &mut [Row], lanes: u64) {
+    let (words, rows) = (&data.as_chunks::<4>().0.as_chunks::<N>().0[..64], &mut rows[..N]);
+    each_lane(lanes, |lane| rows.iter_mut().zip(words[lane]).for_each(|(row, word)| row[lane] = u32::from_le_bytes(word)));
+}
+
+fn pack_dwords<const N: usize>(data: &mut Data, rows: &[Row]) {
+    let (words, rows) = (&mut data.as_chunks_mut::<4>().0.as_chunks_mut::<N>().0[..64], &rows[..N]);
+    for (lane, words) in words.iter_mut().enumerate() {
+        *words = std::array::from_fn(|dword| rows[dword][lane].to_le_bytes());
     }
 }
 

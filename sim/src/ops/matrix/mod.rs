@@ -11,19 +11,18 @@ use isa::{Family, Feature, Operand, Role, Type};
 
 use super::operand::{Rows, Site, Tuple};
 use super::{Run, run};
-use crate::emulator::wave::Wave;
+use crate::emulator::wave::{Row, Wave};
 use crate::float::{Format, Mode, exponent_scale};
 use crate::stop::{Fault, Reason};
-use element::{Element, write_bits};
+use element::{Element, Elements, Packing};
 use layout::{FactorLayout, ResultLayout, result_layout, swizzled_lane};
 
-/// A by rows, B by columns and then by rows, and the result by rows; each block after the one before.
 #[derive(Default)]
 pub(crate) struct Buffers {
-    a: Vec<f64>,
-    columns: Vec<f64>,
-    b: Vec<f64>,
-    result: Vec<f64>,
+    /// The tuple that is being read or written.
+    elements: Elements,
+    /// By block, then by k, then by row of A or column of B.
+    factors: [Vec<f64>; 2],
 }
 
 /// A multiplier for each stretch of a row.
@@ -59,13 +58,10 @@ impl Scale {
         }))
     }
 
-    fn apply(&self, wave: &Wave, row: usize, values: &mut [f64]) {
-        for (stretch, values) in values.chunks_mut(self.stretch).enumerate() {
-            let (lane, byte) = (self.place)(row, stretch);
-            let code = self.input.bits(wave, lane, 8 * byte) as u8;
-            let scale = self.format.map_or(exponent_scale(code), |format| format.decode(code.into()));
-            values.iter_mut().for_each(|value| *value *= scale);
-        }
+    fn value(&self, wave: &Wave, row: usize, stretch: usize) -> f64 {
+        let (lane, byte) = (self.place)(row, stretch);
+        let code = self.input.bits(wave, lane, 8 * byte) as u8;
+        self.format.map_or(exponent_scale(code), |format| format.decode(code.into()))
     }
 }
 
@@ -89,30 +85,51 @@ struct Factor {
 }
 
 impl Factor {
-    fn gather(&self, wave: &Wave, matrix: &mut Vec<f64>) {
-        let (layout, bits) = (&self.layout, self.element.bits());
+    #[target_feature(enable = "avx2,fma")]
+    fn gather(&self, wave: &Wave, elements: &mut Elements, matrix: &mut Vec<f64>) {
+        let layout = &self.layout;
+        self.element.decode(self.tuple.of(wave), Packing { first: 0, stride: self.element.bits() }, elements);
+        if self.signs != [1.0; 2] || self.least != 0.0 || self.lane_pattern != 0 {
+            for (values, sign) in elements.iter_mut().zip(self.signs.into_iter().cycle()) {
+                let swizzled: [f64; 64] = std::array::from_fn(|lane| values[swizzled_lane(self.lane_pattern, lane)]);
+                *values = swizzled.map(|value| if value.abs() < self.least { 0.0 } else { value * sign });
+            }
+        }
+
         matrix.clear();
-        matrix.resize(layout.blocks * self.rows * layout.depth, 0.0);
-        for (index, values) in matrix.chunks_mut(layout.depth).enumerate() {
-            let (block, row) = ((index / self.rows) & !self.broadcast_mask | self.broadcast_block, index % self.rows);
-            for (run, values) in values.chunks_mut(layout.run).enumerate() {
-                let (lane, first) = layout.place(block, row, run);
-                let lane = swizzled_lane(self.lane_pattern, lane);
-                let read = |position: usize| {
-                    let value = self.element.decode(self.tuple.bits(wave, lane, position * bits));
-                    if value.abs() < self.least { 0.0 } else { value * self.signs[position % 2] }
-                };
-                let Some((indices, first_bit)) = self.indices else {
-                    values.iter_mut().zip(first..).for_each(|(value, position)| *value = read(position));
-                    continue;
-                };
-                for kept in 0..layout.run / 2 {
-                    let position = first / 2 + kept;
-                    values[kept / 2 * 4 + indices.bits(wave, lane, first_bit + 2 * position) as usize % 4] +=
-                        read(position);
+        matrix.resize(layout.blocks * layout.depth * self.rows, 0.0);
+        for (block, matrix) in matrix.chunks_mut(layout.depth * self.rows).enumerate() {
+            let source = block & !self.broadcast_mask | self.broadcast_block;
+            for (run, lines) in matrix.chunks_mut(layout.run * self.rows).enumerate() {
+                for first_row in (0..self.rows).step_by(layout.rows) {
+                    let (lane, position) = layout.place(source, first_row, run);
+                    self.copy_run(wave, elements, lane, position, &mut lines[first_row..]);
                 }
             }
-            self.scale.as_ref().inspect(|scale| scale.apply(wave, row, values));
+        }
+        if let Some(scale) = &self.scale {
+            for (stretch, lines) in matrix.chunks_mut(scale.stretch * self.rows).enumerate() {
+                let scales: [f64; 32] = std::array::from_fn(|row| scale.value(wave, row % self.rows, stretch));
+                lines.chunks_mut(self.rows).flat_map(|line| line.iter_mut().zip(scales)).for_each(|(value, scale)| *value *= scale);
+            }
+        }
+    }
+
+    /// Copies one run of k, for the rows that lie side by side from `lane`, into as many lines of the matrix.
+    #[inline(always)]
+    fn copy_run(&self, wave: &Wave, elements: &Elements, lane: usize, position: usize, lines: &mut [f64]) {
+        let count = self.layout.rows;
+        let Some((indices, first_bit)) = self.indices else {
+            for (line, values) in lines.chunks_mut(self.rows).zip(&elements[position..]) {
+                line[..count].copy_from_slice(&values[lane..][..count]);
+            }
+            return;
+        };
+        for (kept, position) in (position / 2..).take(self.layout.run / 2).enumerate() {
+            for row in 0..count {
+                let k = kept / 2 * 4 + indices.bits(wave, lane + row, first_bit + 2 * position) as usize % 4;
+                lines[k * self.rows + row] += elements[position][lane + row];
+            }
         }
     }
 
@@ -138,53 +155,53 @@ struct Product {
 }
 
 impl Product {
-    fn bit(&self, position: usize, element: Element) -> usize {
-        self.half.map_or(position * element.bits(), |first| 32 * position + first)
+    fn packing(&self, element: Element) -> Packing {
+        self.half.map_or(Packing { first: 0, stride: element.bits() }, |first| Packing { first, stride: 32 })
     }
 
     #[target_feature(enable = "avx2,fma")]
-    fn execute(&self, wave: &mut Wave, Buffers { a, columns, b, result }: &mut Buffers) {
-        let (rows, width, FactorLayout { blocks, depth, .. }) = (self.a.rows, self.b.rows, self.a.layout);
-        self.a.gather(wave, a);
-        self.b.gather(wave, columns);
-        b.resize(columns.len(), 0.0);
-        for (index, column) in columns.chunks(depth).enumerate() {
-            let first = index / width * width * depth + index % width;
-            b[first..].iter_mut().step_by(width).zip(column).for_each(|(to, from)| *to = *from);
-        }
-
-        result.resize(blocks * rows * width, 0.0);
-        for (index, (sums, factors)) in result.chunks_mut(width).zip(a.chunks(depth)).enumerate() {
-            let (first_lane, position) = (self.layout)(index / rows, index % rows);
-            for (sum, lane) in sums.iter_mut().zip(first_lane..) {
-                let addend = self.addend_element.decode(match self.addend {
-                    Tuple::Vector(tuple) => tuple.bits(wave, lane, self.bit(position, self.addend_element)),
-                    Tuple::Scalar(scalar) => scalar.read(wave),
-                });
-                *sum = if self.addend_modifiers.0 { addend.abs() } else { addend } * self.addend_modifiers.1;
-            }
-            for (&x, others) in factors.iter().zip(b[index / rows * width * depth..].chunks(width)) {
-                if self.a.element == Element::Float(Format::F32) {
-                    sums.iter_mut()
-                        .zip(others)
-                        .for_each(|(sum, &y)| *sum = (x as f32).mul_add(y as f32, *sum as f32).into());
-                } else {
-                    sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = x.mul_add(y, *sum));
-                }
+    fn execute(&self, wave: &mut Wave, Buffers { elements, factors: [a, b] }: &mut Buffers) {
+        self.a.gather(wave, elements, a);
+        self.b.gather(wave, elements, b);
+        match self.addend {
+            Tuple::Vector(tuple) => self.addend_element.decode(tuple.of(wave), self.packing(self.addend_element), elements),
+            Tuple::Scalar(scalar) => {
+                let constant = [0, 32].map(|shift| Row([(scalar.read(wave) >> shift) as u32; 64]));
+                self.addend_element.decode(&constant, Packing { first: 0, stride: 64 }, elements);
+                elements.resize(32 * self.dest.count / self.packing(self.element).stride, elements[0]);
             }
         }
-
+        if self.addend_modifiers != (false, 1.0) {
+            let (abs, sign) = self.addend_modifiers;
+            elements.as_flattened_mut().iter_mut().for_each(|value| *value = if abs { value.abs() } else { *value } * sign);
+        }
+        match self.b.rows {
+            4 => self.accumulate::<4>(a, b, elements),
+            16 => self.accumulate::<16>(a, b, elements),
+            _ => self.accumulate::<32>(a, b, elements),
+        }
         let dest = &mut wave.vgprs[self.dest.first..][..self.dest.count];
-        for (index, sums) in result.chunks(width).enumerate() {
-            let (first_lane, position) = (self.layout)(index / rows, index % rows);
-            for (&sum, lane) in sums.iter().zip(first_lane..) {
-                write_bits(
-                    dest,
-                    lane,
-                    self.bit(position, self.element),
-                    self.element.bits(),
-                    self.element.encode(sum, self.saturate),
-                );
+        self.element.encode(dest, self.packing(self.element), elements, self.saturate);
+    }
+
+    /// Adds the product to `elements`, a row of `WIDTH` at a time.
+    #[inline(always)]
+    fn accumulate<const WIDTH: usize>(&self, a: &[f64], b: &[f64], elements: &mut Elements) {
+        let (rows, depth) = (self.a.rows, self.a.layout.depth);
+        for (block, (a, b)) in a.chunks(depth * rows).zip(b.as_chunks::<WIDTH>().0.chunks(depth)).enumerate() {
+            for row in 0..rows {
+                let (lane, position) = (self.layout)(block, row);
+                let place = elements[position][lane..].first_chunk_mut::<WIDTH>().expect("a row lies within the wave");
+                let mut sums = *place;
+                for (factors, others) in a.chunks(rows).zip(b) {
+                    let x = factors[row];
+                    if self.a.element == Element::Float(Format::F32) {
+                        sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = (x as f32).mul_add(y as f32, *sum as f32).into());
+                    } else {
+                        sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = x.mul_add(y, *sum));
+                    }
+                }
+                *place = sums;
             }
         }
     }

@@ -47,7 +47,7 @@ fn class<T: Float + Value>() -> Kernel {
             magnitude if magnitude < T::INFINITY => 2,
             _ => 3,
         };
-        classes >> (if x.rank() < 0 { 5 - distance_from_zero } else { 6 + distance_from_zero }) & 1 != 0
+        classes >> (if x.negative() { 5 - distance_from_zero } else { 6 + distance_from_zero }) & 1 != 0
     })
     .keeping_inputs()
 }

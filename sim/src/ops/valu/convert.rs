@@ -5,12 +5,20 @@ use super::kernel::{Kernel, Value, lanes};
 use crate::float::{Bf16, F16, Float, Format, Mode, Rounding};
 use crate::ops::operand::Site;
 
+fn rounding_to<From: Value, To: Float + Value>(widen: impl Fn(From) -> f64 + Copy + 'static, mode: Mode) -> Kernel {
+    if mode.is_nearest(To::WIDTH) {
+        lanes(move |x: From| To::round(widen(x), Mode::NEAREST))
+    } else {
+        lanes(move |x: From| To::round(widen(x), mode))
+    }
+}
+
 fn between<From: Float + Value, To: Float + Value>(mode: Mode) -> Kernel {
-    lanes(move |x: From| To::round(x.widen(), mode))
+    rounding_to::<From, To>(From::widen, mode)
 }
 
 fn from_integer<From: Value + Into<f64>, To: Float + Value>(mode: Mode) -> Kernel {
-    lanes(move |x: From| To::round(x.into(), mode))
+    rounding_to::<From, To>(From::into, mode)
 }
 
 /// To a 16-bit fraction of 1, signed or not.

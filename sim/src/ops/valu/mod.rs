@@ -12,6 +12,7 @@ mod pipeline;
 mod real;
 mod small_float;
 
+use smallvec::SmallVec;
 use isa::{Encoding, Flags, Operand, Role, Type};
 
 use super::operand::{Scalar, Site};
@@ -46,13 +47,13 @@ pub(super) fn compile(site: &Site) -> Result<Run, Fault> {
         vec![first.plain(name)?]
     };
 
-    let mut masks = Vec::new();
+    let mut masks = SmallVec::new();
     if parts[0].kernel.has_flag && !site.inst.encoding().is_scalar_alu() {
         masks.extend(site.inst.operand(Role::Sdst).map(|_| site.scalar_dest(Role::Sdst)).transpose()?);
         masks.extend(site.is(Flags::WRITES_VCC).then(|| site.mask_register(VCC)));
         masks.extend(name.starts_with("cmpx_").then(|| site.mask_register(EXEC)));
     }
-    let instruction = Instruction { parts, shuffle: Shuffle::of(site)?.map(Box::new), masks };
+    let instruction = Instruction { parts: parts.into_iter().collect(), shuffle: Shuffle::of(site)?.map(Box::new), masks };
     run(move |cx| {
         // SAFETY: `check_cpu` has passed before anything runs.
         unsafe { instruction.execute(cx.wave, &mut cx.device.buffers.alu) };
@@ -152,7 +153,7 @@ impl Half<'_> {
         let kernel = convert::paired(self.site, name).ok_or(Reason::IllegalInstruction)?;
         let source = self.source(name, self.sources[index], index, kernel.sources[0])?;
         let dest = self.element_dest(kernel.result, index == 1)?;
-        Ok(self.part(kernel, vec![source], dest))
+        Ok(self.part(kernel, [source].into_iter().collect(), dest))
     }
 
     fn element_dest(&self, kind: Kind, high: bool) -> Result<Dest, Fault> {
@@ -170,11 +171,11 @@ impl Half<'_> {
     }
 
     /// Adds what the denormal mode and the output modifiers ask for.
-    fn part(&self, kernel: Kernel, mut sources: Vec<Source>, dest: Dest) -> Part {
+    fn part(&self, kernel: Kernel, mut sources: SmallVec<[Source; 3]>, dest: Dest) -> Part {
         let (site, mode) = (self.site, self.site.setting.mode);
         for source in &mut sources {
-            source.flush =
-                matches!(source.kind, Kind::Float(bits) if kernel.flushes[0].unwrap_or(mode.flushes_inputs(bits)));
+            let flush = matches!(source.kind, Kind::Float(bits) if kernel.flushes[0].unwrap_or(mode.flushes_inputs(bits)));
+*source = source.settled(flush);
         }
         let mut finish = Finish { mode, ..Finish::default() };
         if let Kind::Float(bits) = kernel.result {

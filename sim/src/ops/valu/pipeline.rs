@@ -2,6 +2,8 @@
 
 use std::arch::x86_64::{_mm256_castsi256_ps, _mm256_loadu_si256, _mm256_movemask_ps};
 
+use smallvec::SmallVec;
+
 use super::dpp::Shuffle;
 use super::kernel::{Kernel, Kind, Results};
 use crate::emulator::wave::{Row, Wave};
@@ -60,45 +62,42 @@ pub(super) struct Source {
     pub clear: u32,
     pub flip: u32,
     pub flush: bool,
-}
+/// Whether none of the above changes the register's value. `settled` works it out.
+pub plain: bool, }
 
 impl Source {
     pub fn new(origin: Origin, kind: Kind) -> Self {
-        Self { origin, kind, field: Field::WHOLE, sign_extend: false, clear: 0, flip: 0, flush: false }
+        Self { origin, kind, field: Field::WHOLE, sign_extend: false, clear: 0, flip: 0, flush: false, plain: false }
     }
 
-    fn is_plain(&self) -> bool {
-        self.field == Field::WHOLE && self.clear | self.flip == 0 && !self.flush
+    /// The last step in making a source.
+pub fn settled(self, flush: bool) -> Self {
+        Self { flush, plain: self.field == Field::WHOLE && self.clear | self.flip == 0 && !flush, ..self }
     }
 
     /// Leaves the source's value in `rows`.
-    #[inline(always)]
-    fn fetch(&self, wave: &Wave, shuffle: Option<&Shuffle>, rows: &mut [Row; 2]) {
+#[target_feature(enable = "avx2,fma")]
+#[inline(never)]
+fn fetch(&self, wave: &Wave, shuffle: Option<&Shuffle>, rows: &mut [Row; 2]) {
         let count = self.kind.bits().div_ceil(32) as usize;
-        match self.origin {
-            Origin::Nowhere => return,
-            Origin::Mask(mask) => return expand(mask.read(wave), &mut rows[0]),
-            Origin::Scalar(scalar) => {
-                let value = scalar.read(wave);
-                rows[0].fill(value as u32);
-                if count == 2 {
-                    rows[1].fill((value >> 32) as u32);
+        // The sign is in the last register.
+        let modified = |word: u32, index: usize| {
+            let word = self.field.extract(word, self.sign_extend);
+            if index + 1 == count { word & !self.clear ^ self.flip } else { word }
+        };
+        for (index, row) in rows.iter_mut().enumerate().take(count) {
+            match (self.origin, shuffle) {
+                (Origin::Nowhere, _) => {}
+                (Origin::Mask(mask), _) => expand(mask.read(wave), row),
+                (Origin::Scalar(scalar), _) => row.fill(modified((scalar.read(wave) >> (32 * index)) as u32, index)),
+                (Origin::Vector(first), None) => {
+                    row.iter_mut().zip(wave.vgprs[first + index].iter()).for_each(|(to, &from)| *to = modified(from, index));
+                }
+                (Origin::Vector(first), Some(shuffle)) => {
+                    shuffle.gather(wave.exec(), &wave.vgprs[first + index], row);
+                    row.iter_mut().for_each(|word| *word = modified(*word, index));
                 }
             }
-            Origin::Vector(first) => {
-                for (to, from) in rows.iter_mut().zip(&wave.vgprs[first..first + count]) {
-                    match shuffle {
-                        Some(shuffle) => shuffle.gather(wave.exec(), from, to),
-                        None => *to = *from,
-                    }
-                }
-            }
-        }
-        if self.field != Field::WHOLE {
-            rows[0].iter_mut().for_each(|word| *word = self.field.extract(*word, self.sign_extend));
-        }
-        if self.clear | self.flip != 0 {
-            rows[count - 1].iter_mut().for_each(|word| *word = *word & !self.clear ^ self.flip);
         }
         if self.flush {
             flush(self.kind, rows);
@@ -150,7 +149,8 @@ fn map_floats<T: Float>(rows: &mut [Row], change: impl Fn(T) -> T) {
 }
 
 #[target_feature(enable = "avx2,fma")]
-fn flush_rows(kind: Kind, rows: &mut [Row; 2]) {
+#[inline(never)]
+fn flush(kind: Kind, rows: &mut [Row; 2]) {
     match kind {
         Kind::Float(16) => map_floats(rows, F16::flushed),
         Kind::Float(32) => map_floats(rows, f32::flushed),
@@ -159,11 +159,7 @@ fn flush_rows(kind: Kind, rows: &mut [Row; 2]) {
     }
 }
 
-#[inline(always)]
-fn flush(kind: Kind, rows: &mut [Row; 2]) {
-    // SAFETY: `check_cpu` has passed before anything runs.
-    unsafe { flush_rows(kind, rows) }
-}
+
 
 /// What happens to a floating-point result before it is written.
 #[derive(Clone, Copy, Default)]
@@ -195,8 +191,8 @@ impl Finish {
         }
         match x {
             _ if !self.clamp || (x.nan() && !self.mode.has(Mode::DX10_CLAMP)) => x,
-            _ if x.nan() || x.rank() < 0 => T::from_code(0),
-            _ if x.rank() > T::one().rank() => T::one(),
+            _ if x.nan() || x.negative() => T::from_code(0),
+            _ if x.exceeds(T::one()) => T::one(),
             _ => x,
         }
     }
@@ -230,17 +226,18 @@ pub(super) enum Dest {
 /// One computation. Packed and dual instructions have two.
 pub(super) struct Part {
     pub kernel: Kernel,
-    pub sources: Vec<Source>,
+    pub sources: SmallVec<[Source; 3]>,
     pub finish: Finish,
     pub dest: Dest,
 }
 
+/// The usual one is a single allocation, because following pointers is most of what a short instruction costs.
 pub(super) struct Instruction {
-    pub parts: Vec<Part>,
+    pub parts: SmallVec<[Part; 2]>,
     /// DPP, which applies to each part's first source.
     pub shuffle: Option<Box<Shuffle>>,
     /// The registers that get the first part's flags.
-    pub masks: Vec<ScalarDest>,
+    pub masks: SmallVec<[ScalarDest; 2]>,
 }
 
 impl Instruction {
@@ -253,11 +250,18 @@ impl Instruction {
             let mut shuffle = self.shuffle.as_deref();
             for ((source, rows), operand) in part.sources.iter().zip(&mut buffers.sources).zip(&mut operands) {
                 *operand = match (source.origin, shuffle.take()) {
-                    (Origin::Vector(first), None) if source.is_plain() => {
+                    (Origin::Vector(first), None) if source.plain => {
                         [&wave.vgprs[first], &wave.vgprs[first + usize::from(source.kind.bits() == 64)]]
                     }
-                    (_, shuffle) => {
-                        source.fetch(wave, shuffle, rows);
+                    (Origin::Scalar(Scalar::Constant(value)), _) if source.plain && source.kind.bits() <= 32 => {
+    rows[0].fill(value as u32);
+    [&rows[0]; 2]
+}
+(Origin::Scalar(Scalar::Word(index)), _) if source.plain && source.kind.bits() <= 32 => {
+    rows[0].fill(wave.word(index));
+    [&rows[0]; 2]
+}
+(_, shuffle) => { source.fetch(wave, shuffle, rows);
                         [&rows[0], &rows[1]]
                     }
                 };
@@ -303,6 +307,7 @@ fn write(wave: &mut Wave, row: usize, values: &Row, active: u64, field: Field, r
 }
 
 #[target_feature(enable = "avx2,fma")]
+#[inline(never)]
 fn merge(register: &mut Row, values: &Row, active: u64, field: Field, rest: Rest) {
     let mut written = Row::ZERO;
     expand(active, &mut written);

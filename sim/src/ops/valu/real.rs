@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use isa::Role;
 
 use super::kernel::{Kernel, Kind, Value, lanes};
-use crate::float::{self, Bf16, F16, Float, Mode, NanRule, Rounding, extreme};
+use crate::float::{self, Bf16, F16, Float, Mode, NanRule, extreme};
 use crate::ops::operand::Site;
 
 pub(super) fn kernel(site: &Site, name: &str) -> Option<Kernel> {
@@ -13,38 +13,57 @@ pub(super) fn kernel(site: &Site, name: &str) -> Option<Kernel> {
     if name.contains("_mix") {
         return Some(mixed(site, name));
     }
-    match name.rsplit_once('_')? {
-        (stem, "f32") => {
-            let quick =
-                (mode.rounding(32) == Rounding::NearestEven).then(|| native::<f32>(stem, f32::mul_add)).flatten();
-            quick.or_else(|| only_f32(stem, mode)).or_else(|| any_width::<f32>(stem, mode))
-        }
-        ("trig_preop", "f64") => Some(lanes(move |x: f64, segment: u32| float::two_over_pi_segment(x, segment, mode))),
-        (stem, "f64") => {
-            let quick =
-                (mode.rounding(64) == Rounding::NearestEven).then(|| native::<f64>(stem, f64::mul_add)).flatten();
-            quick.or_else(|| any_width::<f64>(stem, mode))
-        }
-        ("ldexp", "f16") => Some(lanes(move |x: F16, scale: i16| x.ldexp(scale.into(), mode))),
-        (stem, "f16") => any_width::<F16>(stem, mode),
-        (stem, "bf16") => any_width::<Bf16>(stem, mode.to_nearest()),
+    let (stem, ty) = name.rsplit_once('_')?;
+    let quick = match ty {
+        "f16" if mode.is_nearest(16) => nearest(stem, |a, b| F16::add(a, b, NEAREST), |a, b| F16::mul(a, b, NEAREST), |a, b, c| F16::fma(a, b, c, NEAREST)),
+        "f32" if mode.is_nearest(32) => nearest(stem, |a, b| a + b, |a, b| a * b, f32::mul_add),
+        "f64" if mode.is_nearest(64) => nearest(stem, |a, b| a + b, |a, b| a * b, f64::mul_add),
         _ => None,
-    }
+    };
+    quick.or_else(|| match (stem, ty) {
+        ("ldexp", "f16") => Some(lanes(move |x: F16, scale: i16| x.ldexp(scale.into(), mode))),
+        ("trig_preop", "f64") => Some(lanes(move |x: f64, segment: u32| float::two_over_pi_segment(x, segment, mode))),
+        (_, "f16") => any_width::<F16>(stem, mode),
+        (_, "bf16") => any_width::<Bf16>(stem, mode.to_nearest()),
+        (_, "f32") => only_f32(stem, mode).or_else(|| any_width::<f32>(stem, mode)),
+        (_, "f64") => any_width::<f64>(stem, mode),
+        _ => None,
+    })
 }
 
-/// In the default rounding mode, the host's own arithmetic is the same as `any_width`'s, and many times as fast.
-fn native<T>(stem: &str, fma: impl Fn(T, T, T) -> T + Copy + 'static) -> Option<Kernel>
-where
-    T: Value + std::ops::Add<Output = T> + std::ops::Sub<Output = T> + std::ops::Mul<Output = T>,
-{
+const NEAREST: Mode = Mode::NEAREST;
+
+/// The commonest operations, in the default rounding mode. They give what `any_width`'s give, in loops that vectorise.
+fn nearest<T: Float + Value>(
+    stem: &str,
+    add: impl Fn(T, T) -> T + Copy + 'static,
+    mul: impl Fn(T, T) -> T + Copy + 'static,
+    fma: impl Fn(T, T, T) -> T + Copy + 'static,
+) -> Option<Kernel> {
+    fn unary<T: Float + Value>(compute: impl Fn(f64) -> f64 + Copy + 'static) -> Kernel {
+        lanes(move |x: T| T::round(compute(x.widen()), NEAREST))
+    }
     Some(match stem {
-        "add" => lanes(|a: T, b: T| a + b),
-        "sub" => lanes(|a: T, b: T| a - b),
-        "subrev" => lanes(|a: T, b: T| b - a),
-        "mul" => lanes(|a: T, b: T| a * b),
-        "fma" | "fmac" | "fmaak" | "fmamk" => lanes(move |a: T, b: T, c: T| fma(a, b, c)),
+        "add" => lanes(add),
+        "sub" => lanes(move |a: T, b: T| add(a, b.negated())),
+        "subrev" => lanes(move |a: T, b: T| add(b, a.negated())),
+        "mul" => lanes(mul),
+        "fma" | "fmac" | "fmaak" | "fmamk" => lanes(fma),
+        "mad" | "mac" | "madak" | "madmk" => lanes(move |a: T, b: T, c: T| add(mul(a, b).flushed(), c)).always_flushing(),
+        "rcp" | "rcp_iflag" => approximation(unary::<T>(f64::recip)),
+        "sqrt" => approximation(unary::<T>(f64::sqrt)),
+        "rsq" => approximation(unary::<T>(|x| x.sqrt().recip())),
+        "trunc" => unary::<T>(f64::trunc),
+        "rndne" => unary::<T>(f64::round_ties_even),
+        "ldexp" if T::WIDTH == 32 => lanes(|x: T, scale: i32| x.ldexp(scale, NEAREST)),
+        "div_fmas" if T::WIDTH == 32 => lanes(|a: T, b: T, c: T, rescale: bool| float::div_fmas(a, b, c, rescale, NEAREST)).keeping_inputs(),
         _ => return None,
     })
+}
+
+/// Hardware is within about an ulp of the true result, which we round once. For f32 it has no subnormals.
+fn approximation(kernel: Kernel) -> Kernel {
+    if kernel.result == Kind::Float(32) { kernel.always_flushing() } else { kernel }
 }
 
 /// Two roundings, and no subnormal product.
@@ -56,8 +75,7 @@ fn any_width<T: Float + Value>(stem: &str, mode: Mode) -> Option<Kernel> {
     let binary = |compute: fn(T, T, Mode) -> T| lanes(move |a: T, b: T| compute(a, b, mode));
     let ternary = |compute: fn(T, T, T, Mode) -> T| lanes(move |a: T, b: T, c: T| compute(a, b, c, mode));
     let unary = |compute: fn(f64) -> f64| lanes(move |x: T| T::round(compute(x.widen()), mode.to_nearest()));
-    // Hardware is within about an ulp of these, and for f32 has no subnormals.
-    let approximate = |compute| if T::WIDTH == 32 { unary(compute).always_flushing() } else { unary(compute) };
+    let approximate = |compute| approximation(unary(compute));
     Some(match stem {
         "add" => binary(T::add),
         "sub" => binary(|a, b, mode| T::add(a, b.negated(), mode)),
@@ -112,11 +130,11 @@ fn selection<T: Float + Value>(stem: &str, mode: Mode) -> Option<Kernel> {
         None if stem.contains("imum") => (stem.replace("imum", ""), NanRule::Keep),
         None => (stem.to_string(), if mode.has(Mode::IEEE) { NanRule::KeepSignalling } else { NanRule::Ignore }),
     };
-    let two = |greatest| lanes(move |a: T, b: T| extreme(a, b, greatest, rule));
+    
     let three = |first, second| lanes(move |a: T, b: T, c: T| extreme(extreme(a, b, first, rule), c, second, rule));
     Some(match stem.as_str() {
-        "min" => two(false),
-        "max" => two(true),
+        "min" => lanes(move |a: T, b: T| extreme(a, b, false, rule)),
+"max" => lanes(move |a: T, b: T| extreme(a, b, true, rule)),
         "min3" => three(false, false),
         "max3" => three(true, true),
         "minmax" => three(false, true),
