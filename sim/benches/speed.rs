@@ -31,7 +31,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         let mut machine = Machine::new(gpu.parse()?, Options::default())?;
         let module = machine.load(&compile(gpu)?)?;
         let kernargs = [machine.upload(&numbers), machine.upload(&numbers)].map(u64::to_le_bytes).concat();
-        let dispatch = Dispatch { grid: [64 * 256, 1, 1], workgroup: [256, 1, 1], kernargs: &kernargs, ..Dispatch::default() };
+        let dispatch =
+            Dispatch { grid: [64 * 256, 1, 1], workgroup: [256, 1, 1], kernargs: &kernargs, ..Dispatch::default() };
         for (name, kernel) in module.kernels().filter(|(name, _)| only.as_ref().is_none_or(|only| only == name)) {
             let (mut instructions, mut quickest) = (0, f64::INFINITY);
             for _ in 0..3 {

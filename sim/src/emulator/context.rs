@@ -6,7 +6,7 @@ use super::wave::{Status, Wave};
 use crate::Gpu;
 use crate::memory::Memory;
 use crate::memory::cache::Caches;
-use crate::ops::Buffers;
+use crate::ops::{Buffers, InFlight};
 use crate::stop::Fault;
 
 /// What the waves of a workgroup share.
@@ -41,6 +41,7 @@ pub(crate) struct Device {
 
 pub(crate) struct Context<'a, 'p> {
     pub wave: &'a mut Wave,
+    pub in_flight: &'a mut InFlight,
     pub group: &'a mut Group,
     pub device: &'a mut Device,
     pub memory: &'a mut Memory<'p>,
@@ -73,7 +74,15 @@ impl Context<'_, '_> {
         if stored && !self.wave.waits.any_pending(counter, |effect| matches!(effect, Effect::LdsStore)) {
             self.finish_lds_store();
         }
+        if self.in_flight.counter() == Some(counter) && !self.wave.waits.any_pending(counter, |_| true) {
+            self.finish_access()?;
+        }
         if release { self.group.caches.write_back(self.memory) } else { Ok(()) }
+    }
+
+    /// Completes this wave's last vector memory access. A wave's accesses are in order, so each starts with this.
+    pub fn finish_access(&mut self) -> Result<(), Fault> {
+        self.in_flight.finish(self.wave, self.group, self.memory)
     }
 
     /// Performs this wave's held store. LDS works in order, so each of the wave's accesses starts with this.
@@ -92,6 +101,7 @@ impl Context<'_, '_> {
     /// Returns whether the wave is the first to signal.
     pub fn signal_barrier(&mut self) -> bool {
         self.yielded = true;
+        self.in_flight.pass_barrier();
         if !std::mem::replace(&mut self.wave.barrier_signalled, true) {
             self.group.signalled += 1;
         }

@@ -71,16 +71,30 @@ impl Lds {
     }
 
     /// Reads `size` bytes for each of these lanes into `data`, end to end.
-    pub fn gather(&self, lanes: u64, bases: &[u32; 64], offset: u32, size: usize, data: &mut [u8]) -> Result<(), Fault> {
+    pub fn gather(
+        &self,
+        lanes: u64,
+        bases: &[u32; 64],
+        offset: u32,
+        size: usize,
+        data: &mut [u8],
+    ) -> Result<(), Fault> {
         match size {
             4 => self.gather_sized::<4>(lanes, bases, offset, data),
             8 => self.gather_sized::<8>(lanes, bases, offset, data),
             16 => self.gather_sized::<16>(lanes, bases, offset, data),
-            _ => lanes_in(lanes).try_for_each(|lane| self.read(bases[lane].wrapping_add(offset), &mut data[lane * size..][..size])),
+            _ => lanes_in(lanes)
+                .try_for_each(|lane| self.read(bases[lane].wrapping_add(offset), &mut data[lane * size..][..size])),
         }
     }
 
-    fn gather_sized<const N: usize>(&self, lanes: u64, bases: &[u32; 64], offset: u32, data: &mut [u8]) -> Result<(), Fault> {
+    fn gather_sized<const N: usize>(
+        &self,
+        lanes: u64,
+        bases: &[u32; 64],
+        offset: u32,
+        data: &mut [u8],
+    ) -> Result<(), Fault> {
         let (data, mut beyond) = (&mut data.as_chunks_mut::<N>().0[..64], 0);
         each_lane(lanes, |lane| {
             let address = bases[lane].wrapping_add(offset) as usize;

@@ -9,6 +9,7 @@ use super::wave::{Setting, Status, Wave};
 use super::{Emulator, Statistics};
 use crate::gpu::{COMPUTE_UNITS, WAVES_PER_UNIT};
 use crate::memory::Memory;
+use crate::ops::InFlight;
 use crate::stop::{Fault, Reason};
 
 /// After this many instructions of a workgroup, what it has written becomes visible even if it never said so.
@@ -19,6 +20,7 @@ const WRITE_DELAY: u64 = 1 << 16;
 pub(super) struct Workgroup {
     shared: Group,
     waves: Vec<Wave>,
+    in_flight: Vec<InFlight>,
     /// Its place among the resident workgroups, which decides where its scratch lies.
     slot: usize,
     since_write_back: u64,
@@ -112,6 +114,7 @@ impl Emulator {
                 group.shared.lds.reset(lds, self.options.strict);
                 group.shared.held_stores.resize_with(count, Default::default);
                 group.waves.resize_with(count, Wave::default);
+                group.in_flight.resize_with(count, InFlight::default);
                 for (index, wave) in group.waves.iter_mut().enumerate() {
                     launcher.start(wave, id, index, group.slot * waves + index, memory)?;
                 }
@@ -157,16 +160,20 @@ impl Emulator {
         // Turns of all lengths are as likely, from one instruction up: short ones find races, and long ones are quick.
         let longest = 1 << random.u32(..12);
         let budget = random.u64(1..=longest).min(limit - so_far);
-        let (wave, shared) = (&mut group.waves[index], &mut group.shared);
-        let turn = self
-            .code
-            .run(&mut Context { wave, group: shared, device: &mut self.device, memory, yielded: false }, budget);
+        let (wave, in_flight, shared) = (&mut group.waves[index], &mut group.in_flight[index], &mut group.shared);
+        let turn = self.code.run(
+            &mut Context { wave, in_flight, group: shared, device: &mut self.device, memory, yielded: false },
+            budget,
+        );
         turn.outcome.map_err(|fault| group.blame(index, *fault))?;
         self.device.clock += turn.executed;
         group.settle_barrier();
 
         group.since_write_back += turn.executed;
         if group.since_write_back >= WRITE_DELAY {
+            for (wave, in_flight) in group.waves.iter_mut().zip(&mut group.in_flight) {
+                in_flight.finish(wave, &mut group.shared, memory)?;
+            }
             let Group { lds, held_stores, caches, .. } = &mut group.shared;
             held_stores.iter_mut().for_each(|store| lds.apply(store));
             caches.write_back(memory)?;

@@ -77,7 +77,9 @@ impl Registers {
 
     #[inline]
     fn insert(&mut self, span: Span) {
-        for (word, mask) in span.masks() { self.0[word] |= mask; }
+        for (word, mask) in span.masks() {
+            self.0[word] |= mask;
+        }
     }
 
     #[inline]

@@ -107,7 +107,7 @@ impl Format {
 
     /// Rounds `value` once. With `saturate`, a finite value that is too large becomes the largest finite one.
     #[inline(never)]
-pub fn encode(self, value: f64, rounding: Rounding, saturate: bool) -> u32 {
+    pub fn encode(self, value: f64, rounding: Rounding, saturate: bool) -> u32 {
         let negative = value.is_sign_negative();
         let sign = if negative { self.sign_bit() } else { 0 };
         let beyond = match self.specials {

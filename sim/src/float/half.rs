@@ -107,7 +107,11 @@ mod tests {
             assert_eq!(T::from_code(code.into()).widen().to_bits(), value.to_bits(), "{code:#x}");
             let middle = value + (value - format.decode(code.saturating_sub(1))) / 2.0;
             for x in [value, middle, middle.next_up(), middle.next_down(), value * 1e30, value * 1e-300] {
-                assert_eq!(T::round(x, Mode::NEAREST).code(), format.encode(x, Rounding::NearestEven, false).into(), "{x:e}");
+                assert_eq!(
+                    T::round(x, Mode::NEAREST).code(),
+                    format.encode(x, Rounding::NearestEven, false).into(),
+                    "{x:e}"
+                );
             }
         }
     }

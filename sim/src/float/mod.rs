@@ -8,8 +8,8 @@ use rustc_apfloat::ieee::{Double, Quad};
 use rustc_apfloat::{Float as _, FloatConvert, Round, Status};
 
 pub(crate) use division::{div_fixup, div_fmas, div_scale, two_over_pi_segment};
-pub(crate) use half::{Bf16, F16};
 pub(crate) use format::{Format, Rounding, exponent_scale, power_of_two};
+pub(crate) use half::{Bf16, F16};
 
 /// The part of the MODE register that governs arithmetic.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub(crate) struct Mode(pub u32);
 
 impl Mode {
     pub const NEAREST: Self = Self(0);
-pub const DX10_CLAMP: u32 = 1 << 8;
+    pub const DX10_CLAMP: u32 = 1 << 8;
     pub const IEEE: u32 = 1 << 9;
     pub const FP16_OVERFLOW: u32 = 1 << 23;
     pub const MASK: u32 = 0xff | Self::DX10_CLAMP | Self::IEEE | Self::FP16_OVERFLOW;
@@ -56,8 +56,6 @@ pub const DX10_CLAMP: u32 = 1 << 8;
         self.0 & flag != 0
     }
 }
-
-
 
 /// An IEEE-like type. All of its values are exact in `f64`.
 pub(crate) trait Float: Copy + Send + Sync + 'static {
@@ -150,7 +148,8 @@ pub(crate) trait Float: Copy + Send + Sync + 'static {
     /// For all but NaNs, with +0 above -0.
     #[inline(always)]
     fn exceeds(self, other: Self) -> bool {
-        let [a, b] = [self, other].map(|x| x.code() ^ if x.negative() { Self::SIGN | (Self::SIGN - 1) } else { Self::SIGN });
+        let [a, b] =
+            [self, other].map(|x| x.code() ^ if x.negative() { Self::SIGN | (Self::SIGN - 1) } else { Self::SIGN });
         // Narrow lanes make for fewer vectors.
         if Self::WIDTH <= 32 { a as u32 > b as u32 } else { a > b }
     }

@@ -111,6 +111,7 @@ pub(super) fn compile(site: &Site) -> Option<Result<Run, Fault>> {
 const ABORT: u32 = 2;
 
 fn trap(cx: &mut Context, code: u32) -> Result<(), Fault> {
+    cx.finish_access()?;
     cx.group.caches.write_back(cx.memory)?;
     Err(Reason::Trap(code).into())
 }

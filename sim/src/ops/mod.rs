@@ -17,6 +17,7 @@ use crate::emulator::context::Context;
 use crate::emulator::waits::Masks;
 use crate::emulator::wave::Setting;
 use crate::stop::{Fault, Reason};
+pub(crate) use access::InFlight;
 use operand::Site;
 
 type Run = Box<dyn Fn(&mut Context) -> Result<(), Fault>>;
@@ -34,7 +35,7 @@ fn nothing() -> Result<Run, Fault> {
 #[derive(Default)]
 pub(crate) struct Buffers {
     alu: Box<valu::Buffers>,
-    transfer: Box<access::Transfer>,
+
     matrices: matrix::Buffers,
 }
 

@@ -1,7 +1,8 @@
 // Runs the kernel `test` of a code object on the first GPU through ROCr alone: client FILE PRIVATE_BYTES GROUP_BYTES.
-// It prints the GPU's names, and the first word that the kernel leaves in its second buffer.
+// It prints the GPU's names, checks ROCr's own copies, and prints the first word of the kernel's second buffer.
 #include <fcntl.h>
 #include <hsa/hsa.h>
+#include <hsa/hsa_ext_amd.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -10,7 +11,7 @@
     if (hsa_status_t status = call; status != HSA_STATUS_SUCCESS) printf("%s: %#x\n", #call, status), exit(1)
 
 static hsa_agent_t gpu;
-static hsa_region_t region;
+static hsa_region_t region, vram;
 
 static hsa_status_t find_gpu(hsa_agent_t agent, void *) {
     hsa_device_type_t type;
@@ -23,6 +24,7 @@ static hsa_status_t find_region(hsa_region_t candidate, void *) {
     uint32_t flags = 0;
     HSA(hsa_region_get_info(candidate, HSA_REGION_INFO_GLOBAL_FLAGS, &flags));
     if (flags & HSA_REGION_GLOBAL_FLAG_KERNARG) region = candidate;
+    if (flags & HSA_REGION_GLOBAL_FLAG_COARSE_GRAINED && !vram.handle) vram = candidate;
     return HSA_STATUS_SUCCESS;
 }
 
@@ -35,6 +37,22 @@ static hsa_status_t print_isa(hsa_isa_t isa, void *) {
 
 static void queue_failed(hsa_status_t status, hsa_queue_t *, void *) { printf("queue error %#x\n", status), fflush(stdout), _Exit(1); }
 
+// ROCr does these with kernels of its own: a fill, an aligned copy and a misaligned one.
+static void fill_and_copy() {
+    constexpr size_t SIZE = 300000, GAP = 1001;
+    unsigned char *host, *first, *second;
+    HSA(hsa_memory_allocate(region, SIZE, (void **)&host));
+    HSA(hsa_memory_allocate(vram, SIZE, (void **)&first));
+    HSA(hsa_memory_allocate(vram, SIZE, (void **)&second));
+    for (size_t i = 0; i < SIZE; i++) host[i] = i % 251;
+    HSA(hsa_amd_memory_fill(second, 0xabababab, SIZE / 4));
+    HSA(hsa_memory_copy(first, host, SIZE));
+    HSA(hsa_memory_copy(second + GAP, first, SIZE - 2 * GAP));
+    HSA(hsa_memory_copy(host, second, SIZE));
+    for (size_t i = 0; i < SIZE; i++)
+        if (host[i] != (i < GAP || i >= SIZE - GAP ? 0xab : (i - GAP) % 251)) printf("byte %zu is wrong\n", i), exit(1);
+}
+
 int main(int, char **argv) {
     char name[64];
     HSA(hsa_init());
@@ -44,6 +62,7 @@ int main(int, char **argv) {
     printf("%s:", name);
     HSA(hsa_agent_iterate_isas(gpu, print_isa, nullptr));
     puts(".");
+    fill_and_copy();
 
     hsa_code_object_reader_t reader;
     hsa_executable_t executable;

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::support::{Program, Ran, Snippet, dev_dir};
+use crate::support::{FAMILIES, Program, Ran, Snippet, dev_dir};
 
 const GPUS: [&str; 5] = ["gfx900", "gfx942", "gfx1030", "gfx1100", "gfx1201"];
 
@@ -104,6 +104,13 @@ fn dispatch(gpu: &str, code_object: &[u8], sizes: [u32; 2]) -> Ran {
 
 fn storing(gpu: &str, value: &str) -> Snippet {
     Snippet::new(gpu, &format!("{value}; v_mov_b32 v1, 0; global_store_dword v1, v0, s[2:3]"))
+}
+
+#[test]
+fn rocr_alone_copies_and_dispatches_on_each_family() {
+    for gpu in FAMILIES {
+        dispatch(gpu, &storing(gpu, "v_mov_b32 v0, 7").code_object(), [0, 4096]).passed().printed("result 7");
+    }
 }
 
 #[test]

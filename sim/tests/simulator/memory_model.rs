@@ -80,6 +80,24 @@ fn waves_of_one_workgroup_have_separate_caches_in_wgp_mode() {
 }
 
 #[test]
+fn a_barrier_orders_global_memory_only_on_gfx9() {
+    let in_one_unit = |code: &str| Snippet::new("gfx1030", code).size(2, 1).directive("workgroup_processor_mode 0");
+    let store = format!(
+        "{SPLIT}; global_store_dword v0, v1, s[2:3]; ?; 1: s_barrier; s_cbranch_scc1 2f; global_load_dword v1, v0, s[2:3]; 2:"
+    );
+    needs_each_part(&store.replace('?', "{s_waitcnt_vscnt null, 0}"), in_one_unit);
+    assert!(always_arrives(&Snippet::new("gfx942", &store.replace('?', "")).size(2, 1)));
+
+    // The second wave reads the message before the barrier, and the first overwrites it afterwards.
+    let load = format!(
+        "v_mov_b32 v1, {MESSAGE}; global_store_dword v0, v1, s[2:3]; WAIT; s_barrier; {SPLIT}; s_barrier;
+         global_store_dword v0, v0, s[2:3]; s_branch 2f; 1: global_load_dword v1, v0, s[2:3]; ?; s_barrier; 2:"
+    );
+    needs_each_part(&load.replace('?', "{s_waitcnt vmcnt(0)}"), in_one_unit);
+    assert!(always_arrives(&Snippet::new("gfx942", &load.replace('?', "")).size(2, 1)));
+}
+
+#[test]
 fn the_scalar_cache_does_not_see_vector_stores() {
     let code = format!(
         "s_load_dword s4, s[2:3], 0; v_mov_b32 v1, {MESSAGE}; global_store_dword v0, v1, s[2:3]; WAIT; {{s_dcache_inv}};

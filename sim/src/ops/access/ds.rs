@@ -74,7 +74,9 @@ fn load(site: &Site) -> Result<Run, Fault> {
     let (shape, dest) = (Shape::of(site)?, site.rows(Role::Vdst)?.first);
     let (addresses, transpose) = (Addresses::of(site, shape.size), Transpose::of(site, shape.size)?);
     run(move |cx| {
-        let (bases, exec, data) = (addresses.bases(cx.wave), cx.wave.exec(), &mut cx.device.buffers.transfer.data);
+        // The buffer for held stores is free, since the last has just been performed.
+        let (bases, exec, data) =
+            (addresses.bases(cx.wave), cx.wave.exec(), &mut cx.group.held_stores[cx.wave.index].data);
         for (index, &offset) in addresses.offsets.iter().enumerate() {
             if transpose.is_some() {
                 data.fill(0);

@@ -4,9 +4,12 @@
 mod address;
 mod atomic;
 pub(super) mod ds;
+mod in_flight;
 pub(super) mod scalar;
 mod transpose;
 pub(super) mod vector;
+
+pub(crate) use in_flight::InFlight;
 
 use super::operand::Site;
 use crate::emulator::context::Group;
@@ -105,7 +108,9 @@ impl Shape {
 /// With the count fixed, this and `pack_dwords` become vector shuffles.
 fn unpack_dwords<const N: usize>(data: &Data, rows: &mut [Row], lanes: u64) {
     let (words, rows) = (&data.as_chunks::<4>().0.as_chunks::<N>().0[..64], &mut rows[..N]);
-    each_lane(lanes, |lane| rows.iter_mut().zip(words[lane]).for_each(|(row, word)| row[lane] = u32::from_le_bytes(word)));
+    each_lane(lanes, |lane| {
+        rows.iter_mut().zip(words[lane]).for_each(|(row, word)| row[lane] = u32::from_le_bytes(word))
+    });
 }
 
 fn pack_dwords<const N: usize>(data: &mut Data, rows: &[Row]) {
@@ -181,7 +186,7 @@ impl Places {
 }
 
 /// One instruction's addresses and data.
-pub(crate) struct Transfer {
+struct Transfer {
     places: Places,
     data: Data,
 }

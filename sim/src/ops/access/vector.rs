@@ -4,6 +4,7 @@ use isa::{Encoding, Family, Feature, Flags, Role};
 
 use super::address::Addressing;
 use super::atomic::Atomic;
+use super::in_flight::Unfinished;
 use super::transpose::Transpose;
 use super::{Shape, lane_value, set_lane_value};
 use crate::Gpu;
@@ -87,8 +88,9 @@ impl Counting {
         // From gfx12, loads are counted in order but may write their registers in any.
         let (destination, lands_last) = (self.destination.in_lanes(cx.wave.exec()), cx.device.gpu.generation() < 12);
         cx.wave.waits.check_destination(destination, self.in_order.then_some(self.counter), lands_last)?;
-        addressing.resolve(cx.wave, &mut cx.device.buffers.transfer.places)?;
-        if cx.device.buffers.transfer.places.lds != 0 {
+        cx.finish_access()?;
+        addressing.resolve(cx.wave, &mut cx.in_flight.transfer.places)?;
+        if cx.in_flight.transfer.places.lds != 0 {
             cx.finish_lds_store();
         }
         Ok(())
@@ -97,7 +99,7 @@ impl Counting {
     /// A flat access counts twice, but its result only hangs on the counter of the memory that it reached.
     fn issue(self, cx: &mut Context) -> Result<(), Fault> {
         let Self { counter, in_order, .. } = self;
-        let places = &cx.device.buffers.transfer.places;
+        let places = &cx.in_flight.transfer.places;
         let (in_lds, elsewhere) = (places.lds != 0, places.lds != cx.wave.exec() || places.lds == 0);
         let effect = if self.releases && places.global != 0 { Effect::Release } else { Effect::None };
         let registers = self.destination.in_lanes(cx.wave.exec());
@@ -114,6 +116,10 @@ impl Counting {
     }
 }
 
+fn can_be_overtaken(cx: &Context) -> bool {
+    cx.device.strict && cx.device.gpu.generation() > 9 && cx.in_flight.is_plain(cx.wave)
+}
+
 fn data_role(site: &Site, otherwise: Role) -> Role {
     if site.inst.encoding() == Encoding::Buffer { Role::Vdata } else { otherwise }
 }
@@ -125,10 +131,13 @@ fn load(site: &Site) -> Result<Run, Fault> {
     run(move |cx| {
         counting.begin(cx, &addressing)?;
         let (route, exec) = (route(cx, scope), cx.wave.exec());
-        let transfer = &mut *cx.device.buffers.transfer;
+        let transfer = &mut cx.in_flight.transfer;
         transfer.load(cx.group, cx.memory, route, shape.size, exec)?;
         transpose.inspect(|transpose| transpose.apply(&mut transfer.data, cx.wave.lanes()));
         shape.unpack(&transfer.data, cx.wave, dest.first, exec);
+        if can_be_overtaken(cx) && transpose.is_none() {
+            cx.in_flight.hold(Unfinished::Load { route, shape, dest: dest.first, overtaken: false }, cx.memory)?;
+        }
         counting.issue(cx)
     })
 }
@@ -144,7 +153,7 @@ fn store(site: &Site) -> Result<Run, Fault> {
         if scope == Scope::Agent {
             publish(cx)?;
         }
-        let transfer = &mut *cx.device.buffers.transfer;
+        let transfer = &mut cx.in_flight.transfer;
         if from_lds {
             for lane in lanes_in(exec) {
                 let bytes = &mut transfer.data[lane * shape.size..][..shape.size];
@@ -153,7 +162,11 @@ fn store(site: &Site) -> Result<Run, Fault> {
         } else {
             shape.pack(&mut transfer.data, cx.wave, source, exec);
         }
-        transfer.store(cx.group, cx.memory, route, shape.size)?;
+        if can_be_overtaken(cx) && scope < Scope::Agent && !from_lds {
+            cx.in_flight.hold(Unfinished::Store { route, size: shape.size }, cx.memory)?;
+        } else {
+            cx.in_flight.transfer.store(cx.group, cx.memory, route, shape.size)?;
+        }
         counting.issue(cx)
     })
 }
@@ -178,7 +191,7 @@ fn atomic(site: &Site, operation: &str) -> Result<Run, Fault> {
     run(move |cx| {
         counting.begin(cx, &addressing)?;
         publish(cx)?;
-        let places = &cx.device.buffers.transfer.places;
+        let places = &cx.in_flight.transfer.places;
         for lane in lanes_in(cx.wave.exec()) {
             let (a, b) = (lane_value(cx.wave, data.first, size, lane), lane_value(cx.wave, second, size, lane));
             let (address, change) = (places.addresses[lane], |old| compute(old, a, b));
@@ -216,7 +229,7 @@ fn load_to_lds(site: &Site) -> Result<Run, Fault> {
         counting.begin(cx, &addressing)?;
         cx.finish_lds_store();
         let (route, exec) = (route(cx, scope), cx.wave.exec());
-        let transfer = &mut *cx.device.buffers.transfer;
+        let transfer = &mut cx.in_flight.transfer;
         transfer.load(cx.group, cx.memory, route, shape.size, exec)?;
         let mut write = Box::new(LdsWrite { lanes: exec, addresses: [0; 64], size, data: transfer.data });
         for lane in lanes_in(exec) {
@@ -254,6 +267,8 @@ fn cache_control(site: &Site, name: &str) -> Result<Run, Fault> {
         _ => Some(Counter::Load),
     };
     run(move |cx| {
+        // Later loads are in order behind it, and a write-back covers earlier stores.
+        cx.finish_access()?;
         if shared {
             cx.group.caches.invalidate_shared(cx.memory)?;
         }

@@ -60,12 +60,16 @@ impl Element {
     pub fn encode(self, tuple: &mut [Row], packing: Packing, elements: &Elements, saturate: bool) {
         let limit = if saturate { 65504.0 } else { f64::INFINITY };
         match self {
-            Self::Float(Format::F16) => packing.encode(tuple, elements, |x| F16::round(x.clamp(-limit, limit), Mode::NEAREST)),
+            Self::Float(Format::F16) => {
+                packing.encode(tuple, elements, |x| F16::round(x.clamp(-limit, limit), Mode::NEAREST))
+            }
             Self::Float(Format::BF16) => packing.encode(tuple, elements, |x| Bf16::round(x, Mode::NEAREST)),
             Self::Float(_) | Self::Xf32 => packing.encode(tuple, elements, |x| x as f32),
             Self::F64 => packing.encode(tuple, elements, |x| x),
             Self::Integer { .. } => {
-                packing.encode(tuple, elements, |x| f32::from_bits(if saturate { x as i32 as u32 } else { x as i64 as u32 }));
+                packing.encode(tuple, elements, |x| {
+                    f32::from_bits(if saturate { x as i32 as u32 } else { x as i64 as u32 })
+                });
             }
         }
     }

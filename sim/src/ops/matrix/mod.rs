@@ -110,7 +110,10 @@ impl Factor {
         if let Some(scale) = &self.scale {
             for (stretch, lines) in matrix.chunks_mut(scale.stretch * self.rows).enumerate() {
                 let scales: [f64; 32] = std::array::from_fn(|row| scale.value(wave, row % self.rows, stretch));
-                lines.chunks_mut(self.rows).flat_map(|line| line.iter_mut().zip(scales)).for_each(|(value, scale)| *value *= scale);
+                lines
+                    .chunks_mut(self.rows)
+                    .flat_map(|line| line.iter_mut().zip(scales))
+                    .for_each(|(value, scale)| *value *= scale);
             }
         }
     }
@@ -164,7 +167,9 @@ impl Product {
         self.a.gather(wave, elements, a);
         self.b.gather(wave, elements, b);
         match self.addend {
-            Tuple::Vector(tuple) => self.addend_element.decode(tuple.of(wave), self.packing(self.addend_element), elements),
+            Tuple::Vector(tuple) => {
+                self.addend_element.decode(tuple.of(wave), self.packing(self.addend_element), elements)
+            }
             Tuple::Scalar(scalar) => {
                 let constant = [0, 32].map(|shift| Row([(scalar.read(wave) >> shift) as u32; 64]));
                 self.addend_element.decode(&constant, Packing { first: 0, stride: 64 }, elements);
@@ -173,7 +178,10 @@ impl Product {
         }
         if self.addend_modifiers != (false, 1.0) {
             let (abs, sign) = self.addend_modifiers;
-            elements.as_flattened_mut().iter_mut().for_each(|value| *value = if abs { value.abs() } else { *value } * sign);
+            elements
+                .as_flattened_mut()
+                .iter_mut()
+                .for_each(|value| *value = if abs { value.abs() } else { *value } * sign);
         }
         match self.b.rows {
             4 => self.accumulate::<4>(a, b, elements),
@@ -196,7 +204,9 @@ impl Product {
                 for (factors, others) in a.chunks(rows).zip(b) {
                     let x = factors[row];
                     if self.a.element == Element::Float(Format::F32) {
-                        sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = (x as f32).mul_add(y as f32, *sum as f32).into());
+                        sums.iter_mut()
+                            .zip(others)
+                            .for_each(|(sum, &y)| *sum = (x as f32).mul_add(y as f32, *sum as f32).into());
                     } else {
                         sums.iter_mut().zip(others).for_each(|(sum, &y)| *sum = x.mul_add(y, *sum));
                     }

@@ -12,8 +12,8 @@ mod pipeline;
 mod real;
 mod small_float;
 
-use smallvec::SmallVec;
 use isa::{Encoding, Flags, Operand, Role, Type};
+use smallvec::SmallVec;
 
 use super::operand::{Scalar, Site};
 use super::{Run, nothing, run};
@@ -53,7 +53,8 @@ pub(super) fn compile(site: &Site) -> Result<Run, Fault> {
         masks.extend(site.is(Flags::WRITES_VCC).then(|| site.mask_register(VCC)));
         masks.extend(name.starts_with("cmpx_").then(|| site.mask_register(EXEC)));
     }
-    let instruction = Instruction { parts: parts.into_iter().collect(), shuffle: Shuffle::of(site)?.map(Box::new), masks };
+    let instruction =
+        Instruction { parts: parts.into_iter().collect(), shuffle: Shuffle::of(site)?.map(Box::new), masks };
     run(move |cx| {
         // SAFETY: `check_cpu` has passed before anything runs.
         unsafe { instruction.execute(cx.wave, &mut cx.device.buffers.alu) };
@@ -174,8 +175,9 @@ impl Half<'_> {
     fn part(&self, kernel: Kernel, mut sources: SmallVec<[Source; 3]>, dest: Dest) -> Part {
         let (site, mode) = (self.site, self.site.setting.mode);
         for source in &mut sources {
-            let flush = matches!(source.kind, Kind::Float(bits) if kernel.flushes[0].unwrap_or(mode.flushes_inputs(bits)));
-*source = source.settled(flush);
+            let flush =
+                matches!(source.kind, Kind::Float(bits) if kernel.flushes[0].unwrap_or(mode.flushes_inputs(bits)));
+            *source = source.settled(flush);
         }
         let mut finish = Finish { mode, ..Finish::default() };
         if let Kind::Float(bits) = kernel.result {

@@ -62,8 +62,9 @@ pub(super) struct Source {
     pub clear: u32,
     pub flip: u32,
     pub flush: bool,
-/// Whether none of the above changes the register's value. `settled` works it out.
-pub plain: bool, }
+    /// Whether none of the above changes the register's value. `settled` works it out.
+    pub plain: bool,
+}
 
 impl Source {
     pub fn new(origin: Origin, kind: Kind) -> Self {
@@ -71,14 +72,14 @@ impl Source {
     }
 
     /// The last step in making a source.
-pub fn settled(self, flush: bool) -> Self {
+    pub fn settled(self, flush: bool) -> Self {
         Self { flush, plain: self.field == Field::WHOLE && self.clear | self.flip == 0 && !flush, ..self }
     }
 
     /// Leaves the source's value in `rows`.
-#[target_feature(enable = "avx2,fma")]
-#[inline(never)]
-fn fetch(&self, wave: &Wave, shuffle: Option<&Shuffle>, rows: &mut [Row; 2]) {
+    #[target_feature(enable = "avx2,fma")]
+    #[inline(never)]
+    fn fetch(&self, wave: &Wave, shuffle: Option<&Shuffle>, rows: &mut [Row; 2]) {
         let count = self.kind.bits().div_ceil(32) as usize;
         // The sign is in the last register.
         let modified = |word: u32, index: usize| {
@@ -91,7 +92,9 @@ fn fetch(&self, wave: &Wave, shuffle: Option<&Shuffle>, rows: &mut [Row; 2]) {
                 (Origin::Mask(mask), _) => expand(mask.read(wave), row),
                 (Origin::Scalar(scalar), _) => row.fill(modified((scalar.read(wave) >> (32 * index)) as u32, index)),
                 (Origin::Vector(first), None) => {
-                    row.iter_mut().zip(wave.vgprs[first + index].iter()).for_each(|(to, &from)| *to = modified(from, index));
+                    row.iter_mut()
+                        .zip(wave.vgprs[first + index].iter())
+                        .for_each(|(to, &from)| *to = modified(from, index));
                 }
                 (Origin::Vector(first), Some(shuffle)) => {
                     shuffle.gather(wave.exec(), &wave.vgprs[first + index], row);
@@ -158,8 +161,6 @@ fn flush(kind: Kind, rows: &mut [Row; 2]) {
         _ => {}
     }
 }
-
-
 
 /// What happens to a floating-point result before it is written.
 #[derive(Clone, Copy, Default)]
@@ -254,14 +255,15 @@ impl Instruction {
                         [&wave.vgprs[first], &wave.vgprs[first + usize::from(source.kind.bits() == 64)]]
                     }
                     (Origin::Scalar(Scalar::Constant(value)), _) if source.plain && source.kind.bits() <= 32 => {
-    rows[0].fill(value as u32);
-    [&rows[0]; 2]
-}
-(Origin::Scalar(Scalar::Word(index)), _) if source.plain && source.kind.bits() <= 32 => {
-    rows[0].fill(wave.word(index));
-    [&rows[0]; 2]
-}
-(_, shuffle) => { source.fetch(wave, shuffle, rows);
+                        rows[0].fill(value as u32);
+                        [&rows[0]; 2]
+                    }
+                    (Origin::Scalar(Scalar::Word(index)), _) if source.plain && source.kind.bits() <= 32 => {
+                        rows[0].fill(wave.word(index));
+                        [&rows[0]; 2]
+                    }
+                    (_, shuffle) => {
+                        source.fetch(wave, shuffle, rows);
                         [&rows[0], &rows[1]]
                     }
                 };

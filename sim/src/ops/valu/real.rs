@@ -15,7 +15,12 @@ pub(super) fn kernel(site: &Site, name: &str) -> Option<Kernel> {
     }
     let (stem, ty) = name.rsplit_once('_')?;
     let quick = match ty {
-        "f16" if mode.is_nearest(16) => nearest(stem, |a, b| F16::add(a, b, NEAREST), |a, b| F16::mul(a, b, NEAREST), |a, b, c| F16::fma(a, b, c, NEAREST)),
+        "f16" if mode.is_nearest(16) => nearest(
+            stem,
+            |a, b| F16::add(a, b, NEAREST),
+            |a, b| F16::mul(a, b, NEAREST),
+            |a, b, c| F16::fma(a, b, c, NEAREST),
+        ),
         "f32" if mode.is_nearest(32) => nearest(stem, |a, b| a + b, |a, b| a * b, f32::mul_add),
         "f64" if mode.is_nearest(64) => nearest(stem, |a, b| a + b, |a, b| a * b, f64::mul_add),
         _ => None,
@@ -49,14 +54,18 @@ fn nearest<T: Float + Value>(
         "subrev" => lanes(move |a: T, b: T| add(b, a.negated())),
         "mul" => lanes(mul),
         "fma" | "fmac" | "fmaak" | "fmamk" => lanes(fma),
-        "mad" | "mac" | "madak" | "madmk" => lanes(move |a: T, b: T, c: T| add(mul(a, b).flushed(), c)).always_flushing(),
+        "mad" | "mac" | "madak" | "madmk" => {
+            lanes(move |a: T, b: T, c: T| add(mul(a, b).flushed(), c)).always_flushing()
+        }
         "rcp" | "rcp_iflag" => approximation(unary::<T>(f64::recip)),
         "sqrt" => approximation(unary::<T>(f64::sqrt)),
         "rsq" => approximation(unary::<T>(|x| x.sqrt().recip())),
         "trunc" => unary::<T>(f64::trunc),
         "rndne" => unary::<T>(f64::round_ties_even),
         "ldexp" if T::WIDTH == 32 => lanes(|x: T, scale: i32| x.ldexp(scale, NEAREST)),
-        "div_fmas" if T::WIDTH == 32 => lanes(|a: T, b: T, c: T, rescale: bool| float::div_fmas(a, b, c, rescale, NEAREST)).keeping_inputs(),
+        "div_fmas" if T::WIDTH == 32 => {
+            lanes(|a: T, b: T, c: T, rescale: bool| float::div_fmas(a, b, c, rescale, NEAREST)).keeping_inputs()
+        }
         _ => return None,
     })
 }
@@ -130,11 +139,11 @@ fn selection<T: Float + Value>(stem: &str, mode: Mode) -> Option<Kernel> {
         None if stem.contains("imum") => (stem.replace("imum", ""), NanRule::Keep),
         None => (stem.to_string(), if mode.has(Mode::IEEE) { NanRule::KeepSignalling } else { NanRule::Ignore }),
     };
-    
+
     let three = |first, second| lanes(move |a: T, b: T, c: T| extreme(extreme(a, b, first, rule), c, second, rule));
     Some(match stem.as_str() {
         "min" => lanes(move |a: T, b: T| extreme(a, b, false, rule)),
-"max" => lanes(move |a: T, b: T| extreme(a, b, true, rule)),
+        "max" => lanes(move |a: T, b: T| extreme(a, b, true, rule)),
         "min3" => three(false, false),
         "max3" => three(true, true),
         "minmax" => three(false, true),
