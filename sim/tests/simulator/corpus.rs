@@ -7,10 +7,10 @@ use std::path::Path;
 use isa::{Decoder, Processor};
 use object::read::elf::{ElfFile64, ProgramHeader};
 use object::{LittleEndian as LE, Object, ObjectSection, ObjectSymbol};
-use rjitsu_sim::{Dispatch, Machine, Options, Reason, check_instruction};
+use rjitsu_sim::{Dispatch, Machine, Options, Reason};
 use rmpv::Value;
 
-use crate::support::{dev_dir, entries};
+use crate::support::{Single, dev_dir, entries};
 
 /// Each processor that the corpus has code for, and its files.
 fn targets() -> Vec<(&'static Processor, Vec<std::path::PathBuf>)> {
@@ -24,18 +24,19 @@ fn targets() -> Vec<(&'static Processor, Vec<std::path::PathBuf>)> {
 }
 
 #[test]
-fn every_instruction_is_implemented() {
+fn each_form_of_instruction_that_occurs_executes() {
     let mut missing = BTreeMap::new();
     for (processor, files) in targets() {
         let (decoder, mut seen) = (Decoder::of(processor.mode()), HashSet::new());
+        let mut single = Single::new(processor.mode(), 102);
         for bytes in files.iter().map(|file| std::fs::read(file).unwrap()) {
             let file = ElfFile64::<LE>::parse(&*bytes).unwrap();
             let mut code = file.section_by_name(".text").map_or(&[][..], |text| text.data().unwrap());
             while !code.is_empty() {
                 // Zeros pad between kernels.
                 let inst = decoder.decode(code).ok().filter(|_| code[..4] != [0; 4]);
-                if let Some((inst, Err(reason))) =
-                    inst.filter(|inst| seen.insert(inst.form())).map(|inst| (inst, check_instruction(inst)))
+                if let Some(inst) = inst.filter(|inst| seen.insert(inst.form()))
+                    && let Some(reason @ (Reason::Unimplemented(_) | Reason::IllegalInstruction)) = single.run(inst)
                 {
                     missing.insert(format!("{processor} {inst}"), reason.to_string());
                 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use isa::{Decoder, Encoding, Flags, Form, Inst, Processor, Role};
-use rjitsu_sim::{Dispatch, Machine, Options, Reason, check_instruction};
+use rjitsu_sim::{Reason, check_instruction};
 
-use crate::support::{FAMILIES, assemble};
+use crate::support::{FAMILIES, Single};
 
 /// Parts of the mnemonics that `docs/simulator.md` lists as not implemented.
 const MISSING: &str = "_format_ _block buffer_store_lds v_interp screen_partition _src2_ gws_sema ds_bvh _gs_reg_ ordered_ \
@@ -39,18 +39,8 @@ fn randomised(mut inst: Inst, random: &mut fastrand::Rng) -> Inst {
 }
 
 fn exercise(gpu: &str, lanes: u32) {
-    let processor = Processor::by_name(gpu).unwrap();
-    let wave_size = format!("wavefront_size32 {}", u8::from(lanes == 32));
-    let mut directives = vec!["next_free_vgpr 256", "next_free_sgpr 100", "group_segment_fixed_size 4096"];
-    directives.extend((processor.generation() > 9).then_some(wave_size.as_str()));
-    directives.extend(processor.has(isa::Feature::GFX90AInsts).then_some("accum_offset 128"));
-    let options = Options { strict: false, step_limit: Some(1), ..Options::default() };
-    let mut machine = Machine::new(gpu.parse().unwrap(), options).unwrap();
-    machine.map_on_demand(|_, _| {});
-    let module = machine.load(&assemble(gpu, lanes as usize, ".fill 8, 4", &directives)).unwrap();
-
-    let (mode, mut random, mut missing) =
-        (processor.mode_with(lanes).unwrap(), fastrand::Rng::with_seed(1), BTreeSet::new());
+    let mode = Processor::by_name(gpu).unwrap().mode_with(lanes).unwrap();
+    let (mut single, mut random, mut missing) = (Single::new(mode, 0), fastrand::Rng::with_seed(1), BTreeSet::new());
     for form in Form::all(mode).filter(|&form| !unsupported(form)) {
         let blank = Inst::new(form, mode);
         // In these, the immediate picks among many things.
@@ -61,11 +51,7 @@ fn exercise(gpu: &str, lanes: u32) {
             missing.insert(form.name().as_str());
         }
         for inst in [blank, randomised(blank, &mut random), randomised(blank, &mut random)] {
-            let bytes: Vec<u8> = inst.words().iter().flat_map(|word| word.to_le_bytes()).collect();
-            machine.write(module.symbol("test").unwrap(), &bytes).unwrap();
-            let dispatch = Dispatch { grid: [lanes, 1, 1], workgroup: [lanes as u16, 1, 1], ..Dispatch::default() };
-            let run = std::panic::AssertUnwindSafe(|| machine.run(module.kernel("test").unwrap(), &dispatch));
-            assert!(std::panic::catch_unwind(run).is_ok(), "{inst} panicked on {gpu}");
+            single.run(inst);
         }
     }
     assert!(missing.is_empty(), "not implemented on {gpu}: {missing:?}");

@@ -2,12 +2,14 @@
 
 mod hip;
 pub mod numbers;
+mod single;
 mod snippet;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use hip::{Program, Ran};
+pub use single::Single;
 pub use snippet::{Snippet, assemble};
 
 /// One processor of each family.
