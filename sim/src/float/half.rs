@@ -26,19 +26,25 @@ fn shortened(bits: u32, count: u32) -> u32 {
 
 const SINGLE_INFINITY: u32 = 0x7f80_0000;
 
+macro_rules! stored_in_16_bits {
+    () => {
+        const WIDTH: u32 = 16;
+
+        #[inline(always)]
+        fn code(self) -> u64 {
+            self.0.into()
+        }
+
+        #[inline(always)]
+        fn from_code(code: u64) -> Self {
+            Self(code as u16)
+        }
+    };
+}
+
 impl Float for F16 {
-    const WIDTH: u32 = 16;
     const MANTISSA: u32 = 10;
-
-    #[inline(always)]
-    fn code(self) -> u64 {
-        self.0.into()
-    }
-
-    #[inline(always)]
-    fn from_code(code: u64) -> Self {
-        Self(code as u16)
-    }
+    stored_in_16_bits!();
 
     #[inline(always)]
     fn widen(self) -> f64 {
@@ -69,18 +75,8 @@ impl Float for F16 {
 }
 
 impl Float for Bf16 {
-    const WIDTH: u32 = 16;
     const MANTISSA: u32 = 7;
-
-    #[inline(always)]
-    fn code(self) -> u64 {
-        self.0.into()
-    }
-
-    #[inline(always)]
-    fn from_code(code: u64) -> Self {
-        Self(code as u16)
-    }
+    stored_in_16_bits!();
 
     #[inline(always)]
     fn widen(self) -> f64 {
