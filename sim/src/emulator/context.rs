@@ -64,6 +64,9 @@ impl Context<'_, '_> {
     }
 
     pub fn wait(&mut self, counter: Counter, count: usize) -> Result<(), Fault> {
+        if !self.wave.waits.exceeds(counter, count) {
+            return Ok(());
+        }
         let (mut release, mut stored) = (false, false);
         self.wave.waits.retire(counter, count, |effect| match effect {
             Effect::None => {}

@@ -83,6 +83,13 @@ impl Registers {
     }
 
     #[inline]
+    fn remove(&mut self, span: Span) {
+        for (word, mask) in span.masks() {
+            self.0[word] &= !mask;
+        }
+    }
+
+    #[inline]
     fn first_of(&self, (word, mask): (usize, u64)) -> Option<usize> {
         let common = self.0[word] & mask;
         (common != 0).then(|| word * 64 + common.trailing_zeros() as usize)
@@ -139,6 +146,8 @@ pub(crate) struct Waits {
     unallocated: Registers,
     /// The unallocated registers, and those that a load may still write.
     blocked: Registers,
+    /// Whether some register may be waiting for more than one operation.
+    shared: bool,
     /// Without this, loads block nothing.
     strict: bool,
     /// The first row that may be an AGPR, for messages.
@@ -222,6 +231,7 @@ impl Waits {
         if !self.strict {
             pending.destination = Span::NONE;
         }
+        self.shared |= !self.check_quietly(pending.destination);
         self.blocked.insert(pending.destination);
         let queue = &mut self.queues[pending.counter as usize];
         if pending.in_order {
@@ -237,15 +247,22 @@ impl Waits {
         queue.in_order.len()
     }
 
+    /// Whether a wait for `count` would complete anything.
+    #[inline]
+    pub fn exceeds(&self, counter: Counter, count: usize) -> bool {
+        let queue = &self.queues[counter as usize];
+        queue.in_order.len() > count || (count == 0 && !queue.unordered.is_empty())
+    }
+
     /// Completes what a wait for `count` proves complete, and hands over each operation's effect.
     ///
     /// If an in-order operation were still in flight, so would all later ones be. So with at most `count` in flight,
     /// all but the last `count` of them are done, whatever else shares the counter.
     pub fn retire(&mut self, counter: Counter, count: usize, mut apply: impl FnMut(Effect)) {
         let queue = &mut self.queues[counter as usize];
-        let mut unblocks = false;
+
         let mut complete = |pending: Pending| {
-            unblocks |= pending.destination.count != 0;
+            self.blocked.remove(pending.destination);
             apply(pending.effect);
         };
         while queue.in_order.len() > count {
@@ -254,8 +271,9 @@ impl Waits {
         while let Some(pending) = queue.unordered.pop_if(|_| count == 0) {
             complete(pending);
         }
-        if unblocks {
+        if self.shared {
             self.blocked = self.blocked_without(|_| false);
+            self.shared = self.blocked.0 != self.unallocated.0;
         }
     }
 

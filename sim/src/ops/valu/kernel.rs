@@ -165,8 +165,11 @@ macro_rules! lane_functions {
         #[target_feature(enable = "avx2,fma")]
         fn $each<$($type: Value,)* R: Outcome>(function: impl Fn($($type),*) -> R, operands: &[Operand; 4], results: &mut Results, upper: bool) {
             let operands = [$(operands[$index]),*];
-            for lane in 0..if upper { 64 } else { 32 } {
-                function($($type::load(operands[$index], lane)),*).put(results, lane);
+            // Loops of a known length need no remainder.
+            for first in [0, 32].into_iter().take(1 + usize::from(upper)) {
+                for lane in (0..32).map(|lane| (first & 32) + lane) {
+                    function($($type::load(operands[$index], lane)),*).put(results, lane);
+                }
             }
         }
 
