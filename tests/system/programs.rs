@@ -11,8 +11,10 @@ use crate::support::{Build, Machine, Output, corpus_file, llvm, run, trial};
 /// What the compiler is asked for: a processor, and any flag that changes its mode.
 type Guest = (&'static str, &'static str);
 
-/// Programs built for these run on the same GPU, which judges the emulator and the programs.
-const NATIVE: &[Guest] = &[("gfx942", ""), ("gfx950", "")];
+/// Programs built for these run on the same GPU, which judges the emulator and the programs. The
+/// simulator's own tests do that for fixtures/kernels, on every family.
+const NATIVE: &[&str] =
+    &["gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
 
 /// Programs built for the first run, translated, on the second.
 pub const PAIRS: &[(Guest, &str)] = &[(("gfx950", ""), "gfx942")];
@@ -49,12 +51,7 @@ const LOADER: Program = Program { levels: &["-O2"], carries_code: false, ..PORTA
 
 const PROGRAMS: &[Program] = &[
     Program { name: "lanes", sources: "programs/lanes.hip", ..PORTABLE },
-    Program {
-        name: "calls",
-        sources: "programs/calls.hip programs/callback.hip",
-        uses: &["s_swappc_b64"],
-        ..PORTABLE
-    },
+    Program { name: "calls", sources: "programs/calls.hip programs/callback.hip", uses: &["s_swappc_b64"], ..PORTABLE },
     Program { name: "integer", sources: "kernels/integer.hip", ..PORTABLE },
     Program { name: "floating", sources: "kernels/floating.hip", ..PORTABLE },
     Program { name: "memory", sources: "kernels/memory.hip", ..PORTABLE },
@@ -100,7 +97,7 @@ const PROGRAMS: &[Program] = &[
     Program {
         name: "bitsandbytes",
         sources: "programs/bitsandbytes.hip",
-        only: &["gfx942", "gfx950"],
+        only: &["gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"],
         inputs: &["bitsandbytes-rocm715.000"],
         launches: Some(18),
         ..LOADER
@@ -108,10 +105,12 @@ const PROGRAMS: &[Program] = &[
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let rows = NATIVE.iter().map(|&guest| (guest, guest.0)).chain(PAIRS.iter().copied());
+    let rows = NATIVE.iter().map(|&gpu| ((gpu, ""), gpu)).chain(PAIRS.iter().copied());
     let mut trials = Vec::new();
     for (guest @ (processor, mode), host) in rows {
-        for program in PROGRAMS.iter().filter(|program| program.only.is_empty() || program.only.contains(&processor)) {
+        let builds = |program: &&Program| program.only.is_empty() || program.only.contains(&processor);
+        let is_new = |program: &&Program| processor != host || !program.sources.starts_with("kernels/");
+        for program in PROGRAMS.iter().filter(builds).filter(is_new) {
             for level in program.levels {
                 let name = format!("programs::{}::{processor}{mode}_on_{host}{level}", program.name);
                 let row = Row { program, guest, level };
