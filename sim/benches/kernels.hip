@@ -31,7 +31,8 @@ KERNEL(f32, float) {
 // A tiled matrix product.
 KERNEL(f32_through_lds, float) {
     __shared__ float a[16][16], b[16][16];
-    unsigned x = threadIdx.x % 16, y = threadIdx.x / 16, row = blockIdx.x / 8 * 16 + y, column = blockIdx.x % 8 * 16 + x;
+    unsigned x = threadIdx.x % 16, y = threadIdx.x / 16;
+    unsigned row = blockIdx.x / 8 * 16 + y, column = blockIdx.x % 8 * 16 + x;
     float sum = 0;
     for (unsigned first = 0; first < 4096; first += 16) {
         a[y][x] = in[row * 4096 + first + x], b[y][x] = in[(first + y) * 128 + column];
@@ -61,7 +62,8 @@ using float4_t = float __attribute__((ext_vector_type(4)));
 
 KERNEL(mfma, half4_t) {
     float4_t sums = {};
-    for (int step = 0; step < 200; step++) sums = __builtin_amdgcn_mfma_f32_16x16x16f16(in[global_id() + step], in[global_id()], sums, 0, 0, 0);
+    for (int step = 0; step < 200; step++)
+        sums = __builtin_amdgcn_mfma_f32_16x16x16f16(in[global_id() + step], in[global_id()], sums, 0, 0, 0);
     out[global_id()] = __builtin_convertvector(sums, half4_t);
 }
 #endif

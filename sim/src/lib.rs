@@ -10,7 +10,8 @@
 //! let mut machine = Machine::new("gfx942".parse()?, Options::default())?;
 //! let module = machine.load(&std::fs::read("double.co")?)?;
 //! let buffer = machine.upload(&[1; 256]);
-//! let dispatch = Dispatch { grid: [64, 1, 1], workgroup: [64, 1, 1], kernargs: &buffer.to_le_bytes(), ..Dispatch::default() };
+//! let kernargs = &buffer.to_le_bytes();
+//! let dispatch = Dispatch { grid: [64, 1, 1], workgroup: [64, 1, 1], kernargs, ..Dispatch::default() };
 //! machine.run(module.kernel("double").ok_or("no such kernel")?, &dispatch)?;
 //! assert_eq!(machine.read(buffer, 256)?, [2; 256]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())

@@ -70,7 +70,8 @@ fn hidden(name: &CStr, library: &CStr) -> usize {
 /// Exports a function. Its body reaches the hidden one through the closure named in `|real|`, which returns the
 /// `else` value if there is none.
 macro_rules! interpose {
-    ($library:literal fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty, else $failure:expr, |$real:ident| $body:expr) => {
+    ($library:literal fn $name:ident($($arg:ident: $type:ty),*) -> $result:ty,
+        else $failure:expr, |$real:ident| $body:expr) => {
         #[unsafe(no_mangle)]
         unsafe extern "C" fn $name($($arg: $type),*) -> $result {
             static HIDDEN: OnceLock<usize> = OnceLock::new();
@@ -81,7 +82,9 @@ macro_rules! interpose {
             let $real = |$($arg: $type),*| match *HIDDEN.get_or_init(|| hidden(NAME, $library)) {
                 0 => $failure,
                 // SAFETY: it is the function of this name, and the arguments are the caller's.
-                address => unsafe { std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>(address)($($arg),*) },
+                address => unsafe {
+                    std::mem::transmute::<usize, unsafe extern "C" fn($($type),*) -> $result>(address)($($arg),*)
+                },
             };
             $body
         }
@@ -210,7 +213,8 @@ interpose!(c"libdrm_amdgpu.so.1"
     0
 });
 
-interpose!(c"libdrm_amdgpu.so.1" fn amdgpu_device_deinitialize(device: *const c_void) -> c_int, else -libc::ENOSYS, |real| {
+interpose!(c"libdrm_amdgpu.so.1" fn amdgpu_device_deinitialize(device: *const c_void) -> c_int,
+    else -libc::ENOSYS, |real| {
     driver().map_or_else(|| real(device), |_| 0)
 });
 

@@ -35,7 +35,11 @@ static hsa_status_t print_isa(hsa_isa_t isa, void *) {
     return HSA_STATUS_SUCCESS;
 }
 
-static void queue_failed(hsa_status_t status, hsa_queue_t *, void *) { printf("queue error %#x\n", status), fflush(stdout), _Exit(1); }
+static void queue_failed(hsa_status_t status, hsa_queue_t *, void *) {
+    printf("queue error %#x\n", status);
+    fflush(stdout);
+    _Exit(1);
+}
 
 // ROCr does these with kernels of its own: a fill, an aligned copy and a misaligned one.
 static void fill_and_copy() {
@@ -81,12 +85,14 @@ int main(int, char **argv) {
     auto &packet = *(hsa_kernel_dispatch_packet_t *)queue->base_address;
     packet.workgroup_size_x = packet.workgroup_size_y = packet.workgroup_size_z = 1;
     packet.grid_size_x = packet.grid_size_y = packet.grid_size_z = packet.setup = 1;
-    packet.private_segment_size = atoi(argv[2]), packet.group_segment_size = atoi(argv[3]), packet.kernarg_address = memory;
+    packet.private_segment_size = atoi(argv[2]), packet.group_segment_size = atoi(argv[3]);
+    packet.kernarg_address = memory;
     HSA(hsa_executable_symbol_get_info(symbol, HSA_EXECUTABLE_SYMBOL_INFO_KERNEL_OBJECT, &packet.kernel_object));
     HSA(hsa_signal_create(1, 0, nullptr, &packet.completion_signal));
     packet.header = HSA_PACKET_TYPE_KERNEL_DISPATCH;
     hsa_signal_store_screlease(queue->doorbell_signal, hsa_queue_add_write_index_screlease(queue, 1));
-    while (hsa_signal_wait_scacquire(packet.completion_signal, HSA_SIGNAL_CONDITION_EQ, 0, -1, HSA_WAIT_STATE_BLOCKED)) {}
+    hsa_signal_t done = packet.completion_signal;
+    while (hsa_signal_wait_scacquire(done, HSA_SIGNAL_CONDITION_EQ, 0, -1, HSA_WAIT_STATE_BLOCKED)) {}
     printf("result %u\n", memory[2048]);
     HSA(hsa_queue_destroy(queue));
     HSA(hsa_shut_down());

@@ -14,7 +14,8 @@ CASE(each_gpu) {
         hipDeviceProp_t properties;
         HIP(hipSetDevice(gpu));
         HIP(hipGetDeviceProperties(&properties, gpu));
-        printf("GPU %d is %.*s, revision %d\n", gpu, int(strcspn(properties.gcnArchName, ":")), properties.gcnArchName, properties.asicRevision);
+        printf("GPU %d is %.*s, revision %d\n", gpu, int(strcspn(properties.gcnArchName, ":")),
+               properties.gcnArchName, properties.asicRevision);
         Buffer<u32> out(256);
         count<<<2, 128>>>(out, gpu);
         expect_equal(out.read(), tabulate(256, [&](int i) { return u32(gpu + i); }));
@@ -40,7 +41,8 @@ CASE(host_memory_and_streams) {
     HIP(hipStreamWaitEvent(second, done));
     count<<<1, 128, 0, second>>>(shared, 5000);
     HIP(hipStreamSynchronize(second));
-    expect_equal(vector<u32>(shared, shared + 1024), tabulate(1024, [](int i) { return u32(i + (i < 128 ? 5000 : 1)); }));
+    expect_equal(vector<u32>(shared, shared + 1024),
+                 tabulate(1024, [](int i) { return u32(i + (i < 128 ? 5000 : 1)); }));
 }
 
 KERNEL rotate(u32 *values, u32 *out) {
@@ -82,7 +84,9 @@ template <class T, class Bits> BOTH Bits quotient(u64 seed) {
     return q != q ? 0 : bit_cast<Bits>(q);
 }
 
-BOTH u64 quotients(u64 seed) { return quotient<double, u64>(seed) + quotient<float, u32>(seed) * 3ull + quotient<f16, u16>(seed); }
+BOTH u64 quotients(u64 seed) {
+    return quotient<double, u64>(seed) + quotient<float, u32>(seed) * 3ull + quotient<f16, u16>(seed);
+}
 
 MAP_CASE(division, quotients, random_bits<u64>(200000))
 

@@ -156,7 +156,8 @@ fn small_floats() {
         ],
     );
     // Thirty-two values of FP6, there and back. The odd ones come from the second source.
-    let code = "v_cvt_scalef32_2xpk16_fp6_f32 v[32:37], v[0:15], v[16:31], 2.0; v_cvt_scalef32_pk32_f32_fp6 v[0:31], v[32:37], 1.0";
+    let code = "v_cvt_scalef32_2xpk16_fp6_f32 v[32:37], v[0:15], v[16:31], 2.0;
+        v_cvt_scalef32_pk32_f32_fp6 v[0:31], v[32:37], 1.0";
     let inputs: Vec<u32> = (0..32).map(|n| f(if n < 16 { n as f32 / 2.0 } else { 16.0 - n as f32 })).collect();
     let expected: Vec<u32> = (0..32).map(|n| f(f32::from_bits(inputs[n / 2 + n % 2 * 16]) / 2.0)).collect();
     assert_eq!(Snippet::new("gfx950", code).uniform(&inputs).first_lane(), expected);
@@ -177,7 +178,8 @@ fn atomics() {
             (&lds("ds_max_f32 v3, v1"), &[f(-1.0), f(-2.0)], f(-1.0)),
             (&lds("ds_pk_add_bf16 v3, v1"), &[0x3f80_4000, 0x3f80_3f80], 0x4000_4040),
             (
-                "s_mov_b32 s4, -1; s_atomic_inc s4, s[2:3], 4 glc; WAIT; s_load_dword s4, s[2:3], 4 glc; WAIT; v_mov_b32 v0, s4",
+                "s_mov_b32 s4, -1; s_atomic_inc s4, s[2:3], 4 glc; WAIT;
+                 s_load_dword s4, s[2:3], 4 glc; WAIT; v_mov_b32 v0, s4",
                 &[],
                 0x0706_0505,
             ),

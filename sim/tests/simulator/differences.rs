@@ -232,7 +232,8 @@ fn operand_codes_and_hardware_registers_are_reused() {
 fn a_buffer_descriptor_only_suits_its_own_generation() {
     let load = |word3: u32| {
         format!(
-            "s_mov_b64 s[4:5], s[2:3]; s_mov_b32 s6, 64; s_mov_b32 s7, {word3}; s_mov_b32 s9, 0; buffer_load_dword v0, v1, s[4:7], s9 offen"
+            "s_mov_b64 s[4:5], s[2:3]; s_mov_b32 s6, 64; s_mov_b32 s7, {word3}; s_mov_b32 s9, 0;
+             buffer_load_dword v0, v1, s[4:7], s9 offen"
         )
     };
     tell_apart(&load(0x0002_0000), &[1, 4], &[("gfx942", 0x0706_0504), ("gfx1100", 0)]);

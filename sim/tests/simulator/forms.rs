@@ -8,10 +8,10 @@ use rjitsu_sim::{Reason, check_instruction};
 use crate::support::{FAMILIES, Single};
 
 /// Parts of the mnemonics that `docs/simulator.md` lists as not implemented.
-const MISSING: &str = "_format_ _block buffer_store_lds v_interp screen_partition _src2_ gws_sema ds_bvh _gs_reg_ ordered_ \
-    condxchg _barrier_arrive s_scratch_ _fork cbranch_join subvector s_rfe endpgm_saved setkill sendmsghalt alloc_vgpr \
-    barrier_init barrier_join barrier_leave barrier_state wakeup_barrier waveid mqsad_u32 cvt_scale_pk perm_pk16 \
-    permlane_idx_gen _ld_scale load_tr4 load_tr6 tensor_";
+const MISSING: &str = "_format_ _block buffer_store_lds v_interp screen_partition _src2_ gws_sema ds_bvh \
+    _gs_reg_ ordered_ condxchg _barrier_arrive s_scratch_ _fork cbranch_join subvector s_rfe endpgm_saved \
+    setkill sendmsghalt alloc_vgpr barrier_init barrier_join barrier_leave barrier_state wakeup_barrier waveid \
+    mqsad_u32 cvt_scale_pk perm_pk16 permlane_idx_gen _ld_scale load_tr4 load_tr6 tensor_";
 
 fn unsupported(form: Form) -> bool {
     let graphics = matches!(form.encoding(), Encoding::Image | Encoding::Export | Encoding::Interpolation);

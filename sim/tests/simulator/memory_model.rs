@@ -62,7 +62,8 @@ const SPLIT: &str =
 #[test]
 fn through_lds_a_store_needs_its_wait_before_the_barrier() {
     let code = format!(
-        "{SPLIT}; ds_write_b32 v0, v1; {{s_waitcnt lgkmcnt(0)}}; 1: {{s_barrier}}; s_cbranch_scc1 2f; ds_read_b32 v1, v0; 2:"
+        "{SPLIT}; ds_write_b32 v0, v1; {{s_waitcnt lgkmcnt(0)}}; 1: {{s_barrier}};
+         s_cbranch_scc1 2f; ds_read_b32 v1, v0; 2:"
     );
     needs_each_part(&code, |code| Snippet::new("gfx942", code).size(2, 1));
 }
@@ -83,7 +84,8 @@ fn waves_of_one_workgroup_have_separate_caches_in_wgp_mode() {
 fn a_barrier_orders_global_memory_only_on_gfx9() {
     let in_one_unit = |code: &str| Snippet::new("gfx1030", code).size(2, 1).directive("workgroup_processor_mode 0");
     let store = format!(
-        "{SPLIT}; global_store_dword v0, v1, s[2:3]; ?; 1: s_barrier; s_cbranch_scc1 2f; global_load_dword v1, v0, s[2:3]; 2:"
+        "{SPLIT}; global_store_dword v0, v1, s[2:3]; ?; 1: s_barrier;
+         s_cbranch_scc1 2f; global_load_dword v1, v0, s[2:3]; 2:"
     );
     needs_each_part(&store.replace('?', "{s_waitcnt_vscnt null, 0}"), in_one_unit);
     assert!(always_arrives(&Snippet::new("gfx942", &store.replace('?', "")).size(2, 1)));

@@ -40,7 +40,8 @@ fn scalar_and_flat_loads_complete_in_any_order() {
     needs_wait("gfx1201", scalar, "s_wait_dscnt 0", "s_wait_kmcnt 0", "s4");
     let mixed = "ds_read_b32 v1, v0; s_load_dword s4, s[2:3], 0; ?; v_mov_b32 v0, v1";
     needs_wait("gfx942", mixed, "s_waitcnt lgkmcnt(1)", "s_waitcnt lgkmcnt(0)", "v1");
-    let flat = "v_mov_b32 v2, s2; v_mov_b32 v3, s3; flat_load_dword v1, v[2:3]; flat_load_dword v4, v[2:3]; ?; v_mov_b32 v0, v1";
+    let flat = "v_mov_b32 v2, s2; v_mov_b32 v3, s3;
+        flat_load_dword v1, v[2:3]; flat_load_dword v4, v[2:3]; ?; v_mov_b32 v0, v1";
     needs_wait("gfx942", flat, "s_waitcnt vmcnt(1)", "s_waitcnt vmcnt(0)", "v1");
     needs_wait("gfx1030", flat, "s_waitcnt vmcnt(2)", "s_waitcnt vmcnt(1)", "v1");
 }
@@ -70,7 +71,8 @@ fn a_load_to_lds_lands_at_its_wait() {
 
 #[test]
 fn what_the_descriptor_does_not_ask_for_is_poison() {
-    let code = "v_mov_b32 v0, v20; v_mov_b32 v1, s10; v_accvgpr_read_b32 v2, a1; ds_read_b32 v3, v3; scratch_load_dword v4, off, off";
+    let code = "v_mov_b32 v0, v20; v_mov_b32 v1, s10; v_accvgpr_read_b32 v2, a1;
+        ds_read_b32 v3, v3; scratch_load_dword v4, off, off";
     let snippet =
         Snippet::new("gfx942", code).directive("enable_private_segment 1").directive("private_segment_fixed_size 4");
     assert_eq!(snippet.first_lane()[..5], [0xdead_beef; 5]);

@@ -163,7 +163,12 @@ pub(super) trait LaneFunction<Arguments> {
 macro_rules! lane_functions {
     ($($each:ident: $($type:ident $index:literal),*;)*) => {$(
         #[target_feature(enable = "avx2,fma")]
-        fn $each<$($type: Value,)* R: Outcome>(function: impl Fn($($type),*) -> R, operands: &[Operand; 4], results: &mut Results, upper: bool) {
+        fn $each<$($type: Value,)* R: Outcome>(
+            function: impl Fn($($type),*) -> R,
+            operands: &[Operand; 4],
+            results: &mut Results,
+            upper: bool,
+        ) {
             let operands = [$(operands[$index]),*];
             // Loops of a known length need no remainder.
             for first in [0, 32].into_iter().take(1 + usize::from(upper)) {
@@ -176,8 +181,10 @@ macro_rules! lane_functions {
         impl<$($type: Value,)* R: Outcome, F: Fn($($type),*) -> R + Copy + 'static> LaneFunction<($($type,)*)> for F {
             fn into_kernel(self) -> Kernel {
                 // SAFETY: `check_cpu` has passed before anything runs.
-                let compute: Loop = Box::new(move |operands, results, upper| unsafe { $each(self, operands, results, upper) });
-                Kernel { sources: vec![$($type::KIND),*], result: R::KIND, has_flag: R::HAS_FLAG, flushes: [None; 2], compute }
+                let compute: Loop =
+                    Box::new(move |operands, results, upper| unsafe { $each(self, operands, results, upper) });
+                let sources = vec![$($type::KIND),*];
+                Kernel { sources, result: R::KIND, has_flag: R::HAS_FLAG, flushes: [None; 2], compute }
             }
         }
     )*};

@@ -82,8 +82,9 @@ impl Snippet {
             start + &(0..self.registers).map(line).collect::<String>()
         };
         let body = format!(
-            "s_mov_b32 s8, {}; s_mov_b32 s23, s8; s_mov_b64 s[24:25], exec; v_mov_b32 v63, v0; s_load_dwordx2 s[20:21], s[0:1], 0;
-             s_load_dwordx2 s[2:3], s[0:1], 8; WAIT; {} WAIT; {}; s_mov_b64 exec, s[24:25]; WAIT; {} s_endpgm",
+            "s_mov_b32 s8, {}; s_mov_b32 s23, s8; s_mov_b64 s[24:25], exec; v_mov_b32 v63, v0;
+             s_load_dwordx2 s[20:21], s[0:1], 0; s_load_dwordx2 s[2:3], s[0:1], 8; WAIT;
+             {} WAIT; {}; s_mov_b64 exec, s[24:25]; WAIT; {} s_endpgm",
             if gfx12 { "ttmp9" } else { "s2" },
             each("global_load_dword #, v62, s[20:21]"),
             self.code,
