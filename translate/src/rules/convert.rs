@@ -8,7 +8,7 @@ use crate::lower::Builder;
 use crate::meaning::{Op, Operation, Value};
 
 const SIGN: u32 = 1 << 31;
-const OUTPUT_MODIFIERS: [Role; 2] = [Role::Clamp, Role::Omod];
+pub(super) const OUTPUT_MODIFIERS: [Role; 2] = [Role::Clamp, Role::Omod];
 
 /// Runs `write` with the mode set to round to nearest even.
 fn rounding_to_nearest(b: &mut Builder, write: impl FnOnce(&mut Builder)) {
@@ -48,7 +48,7 @@ pub(super) fn pack_f16(b: &mut Builder, operation: &Operation) -> Result<(), Rea
 
 /// An f32 with source `n`'s neg and abs and the operation's clamp and omod, in `to` if there are any. Signs are changed
 /// by integer operations, which flush no denormal.
-fn with_modifiers(
+pub(super) fn with_modifiers(
     b: &mut Builder,
     operation: &Operation,
     n: usize,

@@ -14,6 +14,8 @@ pub(super) fn half_depth(op: Op) -> Option<Op> {
         V_MFMA_F32_16X16X32_BF16 => V_MFMA_F32_16X16X16BF16_1K,
         V_MFMA_F32_32X32X16_F16 => V_MFMA_F32_32X32X8F16,
         V_MFMA_F32_32X32X16_BF16 => V_MFMA_F32_32X32X8BF16_1K,
+        V_MFMA_I32_16X16X64_I8 => V_MFMA_I32_16X16X32I8,
+        V_MFMA_I32_32X32X32_I8 => V_MFMA_I32_32X32X16I8,
         _ => return None,
     })
 }

@@ -8,6 +8,7 @@ mod convert;
 mod dot;
 mod lanes;
 mod lds;
+mod limits;
 mod matrix;
 mod modifiers;
 
@@ -26,6 +27,8 @@ pub(crate) fn find(op: Op) -> Option<Rule> {
         V_CVT_F32_BF16 => convert::widen_bf16,
         V_DOT2_F32_BF16 => dot::dot2_bf16,
         V_DOT2C_F32_BF16 => dot::dot2_bf16_accumulate,
+        V_MINIMUM3_F32 | V_MAXIMUM3_F32 => limits::extreme_or_nan,
+        V_ASHR_PK_I8_I32 | V_ASHR_PK_U8_I32 => limits::shift_and_pack_bytes,
         V_PERMLANE16_SWAP_B32 | V_PERMLANE32_SWAP_B32 => lanes::swap_rows,
         DS_READ_B64_TR_B16 => lds::read_transposed,
         _ if lds::wide_load(op).is_some() => lds::load_to_lds,

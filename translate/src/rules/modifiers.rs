@@ -7,6 +7,7 @@ use crate::lower::Builder;
 use crate::meaning::{Op, Operation, SOURCES, Value};
 
 /// SDWA's selections.
+pub(super) const LOWEST_BYTE: u32 = 0;
 pub(super) const LOW: u32 = 4;
 pub(super) const HIGH: u32 = 5;
 const WHOLE: u32 = 6;

@@ -46,3 +46,13 @@
 ;   v_xor_b32_e32 v16, v1, v3
 ;   v_or_b32_e32 v1, v2, v16
 ;   s_nop 7
+
+; case: bytes, of which each sum has 64
+; given: v[4:7]=0x01010101 v[8:11]=0xfefefefe
+    v_mfma_i32_16x16x64_i8 v[12:15], v[4:7], v[8:11], 1
+    s_nop 7
+; run: => v12=0xffffff81 v15=0xffffff81
+; expect: 3 instructions for 2
+;   v_mfma_i32_16x16x32_i8 v[12:15], v[6:7], v[10:11], 1
+;   v_mfma_i32_16x16x32_i8 v[12:15], v[4:5], v[8:9], v[12:15]
+;   s_nop 7

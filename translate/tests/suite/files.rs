@@ -103,8 +103,9 @@ fn start_state(rng: &mut Rng) -> State {
 
 fn run(case: &Case, guest: &mut Bench, host: &mut Bench) -> Result<(), String> {
     let (mut rng, data) = (Rng::with_seed(1), guest.data_address());
-    let mut compare =
-        |state: &State| probe::compare(guest, host, &case.probe.kernel.name, state).map_err(|stop| stop.to_string())?;
+    let mut compare = |state: &State| {
+        probe::compare([guest, host], &case.probe.kernel.name, state, None).map_err(|stop| stop.to_string())?
+    };
     let given: Vec<_> = directives(case.head, "given").flat_map(str::split_whitespace).collect();
     for line in directives(case.head, "run") {
         let ((inputs, claims), mut state) = (line.split_once("=>").unwrap(), start_state(&mut rng));

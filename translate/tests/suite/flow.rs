@@ -334,9 +334,9 @@ fn kernels_may_share_code_and_start_anywhere() {
 #[test]
 fn both_entries_of_a_preloading_kernel_work() {
     for (grows, expected) in [("", 7), (GROWS, 0x107)] {
-        // Only old firmware runs the first part, which here outgrows its 256 bytes.
+        // Only old firmware runs the first part, which here outgrows its 256 bytes and leaves a mark.
         let code = format!(
-            "s_load_dwordx2 s[2:3], s[0:1], 0\ns_load_dword s4, s[0:1], 8\n{}s_waitcnt 0\ns_branch .Lbody\n.p2align 8
+            "s_load_dwordx2 s[2:3], s[0:1], 0\ns_load_dword s4, s[0:1], 8\n{}s_waitcnt 0\ns_add_u32 s4, s4, 16\ns_branch .Lbody\n.p2align 8
             .Lbody:\ns_mov_b64 s[36:37], s[2:3]\nv_mov_b32 v1, s4\n{grows}{FINISH}",
             grows.repeat(8)
         );
@@ -344,7 +344,7 @@ fn both_entries_of_a_preloading_kernel_work() {
             &[Kernel { directives: ".amdhsa_user_sgpr_kernarg_preload_length 3".into(), ..Kernel::new("k", &code) }],
             "",
         );
-        assert_eq!(run_with(&assert_gives(&input, expected).image, "k", false), Ok(expected));
+        assert_eq!(run_with(&assert_gives(&input, expected).image, "k", false), Ok(expected + 16));
     }
 }
 

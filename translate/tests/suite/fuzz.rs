@@ -102,8 +102,8 @@ impl Maker<'_> {
             let operand = (0..200).filter_map(|_| self.operand(slot, count)).find(|&operand| {
                 let too_many =
                     form.encoding().is_vector_alu() && has_scalar && !slot.access.writes() && uses_bus(operand);
-                let needs_small = rounds_freely(form) || inst.field_or_zero(Role::Omod) != 0;
-                !too_many && (!needs_small || is_small(operand)) && inst.set_operand_at(slot, operand).is_ok()
+
+                !too_many && (!rounds_freely(form) || is_small(operand)) && inst.set_operand_at(slot, operand).is_ok()
             })?;
             has_scalar |= !slot.access.writes() && uses_bus(operand);
             self.used.extend(operand.reg());
@@ -126,9 +126,7 @@ impl Maker<'_> {
             ..Kernel::new(&name, "")
         };
         let mut maker = Maker { rng, mode, kernel, used: Vec::new() };
-        let mut insts = forms.iter().map(|&form| maker.instruction(form)).collect::<Option<Vec<_>>>()?;
-        // An output modifier may or may not make a NaN quiet, and an earlier instruction can make a NaN.
-        insts.iter_mut().skip(1).for_each(|inst| _ = inst.set_field(Role::Omod, 0));
+        let insts = forms.iter().map(|&form| maker.instruction(form)).collect::<Option<Vec<_>>>()?;
         let Maker { rng, mut kernel, used, .. } = maker;
 
         let dead_in_ten = rng.choice([0, 0, 1, 5])?;
@@ -165,6 +163,13 @@ impl Maker<'_> {
 /// Sums of products may round differently on two GPUs, so they are exact only for small numbers.
 fn rounds_freely(form: Form) -> bool {
     form.flags().intersects(Flags::MATRIX | Flags::DOT)
+}
+
+/// It computes one f32, and which NaN that is, if it is one, is not promised.
+fn picks_its_nans(form: Form) -> bool {
+    let name = form.name().as_str();
+    form.slot(Role::Omod).is_some()
+        && (name.starts_with("v_cvt_f32") || (name.ends_with("_f32") && !name.starts_with("v_cvt")))
 }
 
 fn is_small(operand: Operand) -> bool {
@@ -217,9 +222,7 @@ fn state_for(rng: &mut Rng, insts: &[Inst], data: u64) -> State {
                 Role::Soffset => state.set(reg, |_, _| 16),
                 Role::Vaddr if is_based => state.set(reg, |_, _| 16 * rng.u32(..MOST_OFFSET / 16)),
                 Role::Vaddr => state.set(reg, |lane, n| half(n % 2, middle + 48 * lane as u64)),
-                _ if rounds_freely(inst.form()) || inst.field_or_zero(Role::Omod) != 0 => {
-                    state.set(reg, |_, _| small_numbers(rng, inst, slot))
-                }
+                _ if rounds_freely(inst.form()) => state.set(reg, |_, _| small_numbers(rng, inst, slot)),
                 _ => {}
             }
         }
@@ -258,7 +261,8 @@ fn run_batch(rng: &mut Rng, (guest, host): (&str, &str), cases: &[Case], tally: 
         let outcome = match refusal {
             None => {
                 let state = state_for(rng, &case.insts, before.data_address());
-                probe::compare(&mut before, &mut after, &kernel.name, &state).map(|result| result.map(drop))
+                let nans = case.insts[0].reg(Role::Vdst).filter(|_| picks_its_nans(case.insts[0].form()));
+                probe::compare([&mut before, &mut after], &kernel.name, &state, nans).map(|result| result.map(drop))
             }
             Some(refusal) => Ok(Err(refusal.to_string())),
         };
@@ -317,7 +321,8 @@ fn every_form_is_refused_or_gives_the_same_state() {
             );
         }
         let ruled: Vec<_> = lacking.iter().copied().filter(|&form| claims.translates(form)).collect();
-        let exact: Vec<_> = ruled.iter().filter(|&&form| !rounds_freely(form)).copied().collect();
+        let exact: Vec<_> =
+            ruled.iter().filter(|&&form| !rounds_freely(form) && !picks_its_nans(form)).copied().collect();
 
         let mut lists: Vec<_> = ruled.iter().flat_map(|&form| std::iter::repeat_n(vec![form], rounds)).collect();
         lists.extend(

@@ -289,15 +289,23 @@ impl Bench {
     }
 }
 
-/// Runs both sides. Gives nothing if the guest itself stops, and otherwise its final state or how the host's differs.
+/// Runs both sides. Unless the guest itself stops, gives the final state, or how the host's differs. In the register
+/// `nans`, one f32 NaN is as good as another.
 pub fn compare(
-    guest: &mut Bench,
-    host: &mut Bench,
+    [guest, host]: [&mut Bench; 2],
     kernel: &str,
     state: &State,
+    nans: Option<Reg>,
 ) -> Result<Result<State, String>, Stop> {
-    let expected = guest.run(kernel, state)?;
-    Ok(match host.run(kernel, state) {
+    let without_payloads = |mut state: State| {
+        for (reg, lane) in nans.into_iter().flat_map(|reg| (0..LANES).map(move |lane| (reg, lane))) {
+            let value = state.at(reg, lane);
+            *value = if f32::from_bits(*value).is_nan() { f32::NAN.to_bits() } else { *value };
+        }
+        state
+    };
+    let expected = without_payloads(guest.run(kernel, state)?);
+    Ok(match host.run(kernel, state).map(without_payloads) {
         Ok(actual) if actual == expected => Ok(actual),
         Ok(actual) => Err(expected.differences(&actual).take(6).collect::<Vec<_>>().join("\n")),
         Err(stop) => Err(stop.to_string()),
