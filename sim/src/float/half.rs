@@ -1,5 +1,5 @@
 //! The two 16-bit floats. Widening, and rounding to nearest, go through f32 without branches, so that loops over lanes
-//! vectorise. They give what `Format` gives.
+//! vectorise. They give what `Format` gives. They set a NaN's quiet bit themselves, since a cast of Rust's need not.
 
 use super::{Float, Format, Mode, power_of_two};
 
@@ -68,7 +68,7 @@ impl Float for F16 {
             // The last place of 0.5 in f32 is that of f16's subnormals, so adding it rounds them.
             0..0x3880_0000 => (f32::from_bits(magnitude) + 0.5).to_bits() - 0.5f32.to_bits(),
             0x3880_0000..=SINGLE_INFINITY => shortened(magnitude - (112 << 23), 13).min(0x7c00),
-            _ => magnitude >> 13 & 0x7fff,
+            _ => magnitude >> 13 & 0x7fff | 0x200,
         };
         Self((code | bits >> 31 << 15) as u16)
     }
@@ -87,7 +87,7 @@ impl Float for Bf16 {
     #[inline(always)]
     fn round(value: f64, _: Mode) -> Self {
         let bits = odd_single(value);
-        Self(if value.is_nan() { bits >> 16 } else { shortened(bits, 16) } as u16)
+        Self(if value.is_nan() { bits >> 16 | 0x40 } else { shortened(bits, 16) } as u16)
     }
 }
 

@@ -29,7 +29,10 @@ pub(super) fn extreme_or_nan(b: &mut Builder, operation: &Operation) -> Result<(
 /// Shifts two values right, and saturates each to a byte. The other half of the result stays.
 pub(super) fn shift_and_pack_bytes(b: &mut Builder, operation: &Operation) -> Result<(), Reason> {
     let (result, [x, y, shift]) = operation.parts()?;
-
+    // No manual says what these do to an integer.
+    if [Role::Neg, Role::Abs].into_iter().any(|role| operation.field(role) != 0) {
+        return Err(Reason::Form);
+    }
     let (least, most) = if operation.op == Op::V_ASHR_PK_I8_I32 { (-128i32, 127) } else { (0, 255) };
     let [low, high] = [x, y].map(|value| {
         let byte = b.compute(Op::V_ASHRREV_I32, &[shift, value]);

@@ -172,6 +172,15 @@ fn picks_its_nans(form: Form) -> bool {
         && (name.starts_with("v_cvt_f32") || (name.ends_with("_f32") && !name.starts_with("v_cvt")))
 }
 
+/// It has neg or abs bits for which there is no assembly syntax.
+fn has_unwritable_signs(inst: &Inst) -> bool {
+    let mut plain = *inst;
+    for slot in inst.form().slots().filter(|slot| matches!(slot.role, Role::Neg | Role::Abs)) {
+        plain.set_field_at(slot, 0).unwrap();
+    }
+    plain.words() != inst.words() && plain.to_string() == inst.to_string()
+}
+
 fn is_small(operand: Operand) -> bool {
     match operand {
         Operand::Reg(reg) => !reg.overlaps(Reg::EXEC) && reg != Reg::M0,
@@ -269,6 +278,7 @@ fn run_batch(rng: &mut Rng, (guest, host): (&str, &str), cases: &[Case], tally: 
         match (refusal.as_ref().map(|refusal| &refusal.reason), outcome) {
             (Some(Reason::NoRule | Reason::Fp8Format), _) => result.1 += 1,
             (Some(Reason::NoRegister | Reason::NoSpillSlot), _) => tally.crowded += 1,
+            (Some(Reason::Form), _) if case.insts.iter().any(has_unwritable_signs) => tally.invalid += 1,
             (_, Err(_)) => tally.invalid += 1,
             (_, Ok(Ok(()))) => result.0 += 1,
             (_, Ok(Err(fault))) => {
