@@ -139,6 +139,9 @@ def collect(record: Record, operands: Operands, records: Records, encoding: str,
             slot = slots[role] = Slot(role, dict(bits))
             if registers := register_class(kind, records):
                 register_slot(slot, kind, registers, literals)
+                # LLVM types every 16-bit float in SDWA as f16, but an inline constant follows the opcode.
+                if slot.type == "F16" and "_BF16_sdwa" in record.name:
+                    slot.type = "Bf16"
                 slot.access = "Modify" if name in tied else "Write" if name in operands.outputs else "Read"
                 selector = ("src0", OP_SEL_HI) if name == "vdst" else (name, OP_SEL)
                 halves = re.search(r"VGPR_16(?!_Lo)|T16<", kind.text("DecoderMethod"))

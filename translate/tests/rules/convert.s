@@ -111,3 +111,9 @@
     v_mfma_f32_16x16x32_fp8_fp8 v[8:11], v[2:3], v[4:5], 0
     s_nop 7
 ; expect: refused, since the host has another FP8 format, and no rule converts between the two
+
+; case: an inline constant under SDWA is a bf16 too
+    .long 0x7e02b6f9, 0x008406f3 ; v_cvt_f32_bf16_sdwa v1, -1.0 src0_sel:WORD_0
+; run: v1=0 => v1=0xbf800000
+; expect: 1 instructions for 1
+;   v_mov_b32_e32 v1, -1.0

@@ -13,6 +13,8 @@ use crate::build::{self, Kernel};
 
 pub const LANES: usize = 64;
 pub const LDS_BYTES: usize = 4096;
+/// A multiple of every processor's granule, so that a stray address is out of range on both sides or on neither.
+const LDS_ALLOCATION: u32 = 10240;
 const DATA_BYTES: usize = 8192;
 /// Marks around the instructions under test.
 pub const START: &str = "s_setprio 1";
@@ -227,7 +229,7 @@ impl Probe {
                 )
             }
         };
-        (Kernel { code: self.load() + &middle + &self.store(), lds: LDS_BYTES as u32, ..self.kernel.clone() }, rest)
+        (Kernel { code: self.load() + &middle + &self.store(), lds: LDS_ALLOCATION, ..self.kernel.clone() }, rest)
     }
 }
 
