@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::support::{Build, Machine, corpus, llvm, rjitsu, run, trial};
 
 /// The guest, the host, and the host's LDS in bytes.
-const PAIRS: &[(&str, &str, u32)] = &[("gfx950", "gfx942", 64 << 10)];
+const PAIRS: &[(&str, &str, u32)] = &[("gfx950", "gfx942", 64 << 10), ("gfx942", "gfx950", 160 << 10)];
 const PACKAGES: &[&str] = &["bitsandbytes", "jax-plugin", "jax-pjrt"];
 
 pub fn trials() -> Vec<Trial> {

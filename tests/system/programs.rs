@@ -17,7 +17,7 @@ const NATIVE: &[&str] =
     &["gfx900", "gfx908", "gfx90a", "gfx942", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
 
 /// Programs built for the first run, translated, on the second.
-pub const PAIRS: &[(Guest, &str)] = &[(("gfx950", ""), "gfx942")];
+pub const PAIRS: &[(Guest, &str)] = &[(("gfx950", ""), "gfx942"), (("gfx942", ""), "gfx950")];
 
 struct Program {
     name: &'static str,

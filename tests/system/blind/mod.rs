@@ -104,8 +104,8 @@ fn judge(kernel: &Kernel, translation: &Translation, guest: &str, host: &str, mu
     if report.refusal.is_some() {
         return Verdict::LeftOut("refused");
     }
-    let host_lds = translation.report.host.processor.lds_limit();
-    if kernel.static_lds + kernel.known_dynamic_lds() > host_lds {
+    let lds_limit = translation.report.host.processor.lds_limit().min(translation.report.guest.processor.lds_limit());
+    if kernel.static_lds + kernel.known_dynamic_lds() > lds_limit {
         return Verdict::LeftOut("too much LDS");
     }
 
@@ -116,7 +116,7 @@ fn judge(kernel: &Kernel, translation: &Translation, guest: &str, host: &str, mu
     for _ in 0..ATTEMPTS {
         let mut recipe = match &best {
             Some((recipe, _)) if random.bool() => recipe.varied(&mut random),
-            _ => Recipe::new(kernel, host_lds, &mut random),
+            _ => Recipe::new(kernel, lds_limit, &mut random),
         };
         let mut outcome = run(original, &recipe, 0);
         if outcome.as_ref().is_err_and(Halt::is_only_in_strict_mode) {
