@@ -233,6 +233,10 @@ impl<'a> Builder<'a> {
             self.code.push((inst, Link::None));
             return Ok(());
         }
+        // The remedy below is itself a plain move.
+        if operation.op == Op::V_MOV_B32 && operation.modes.is_empty() {
+            return Err(Reason::Form);
+        }
         // A literal that the encoding cannot hold, or one scalar too many: move one to a VGPR, and try again.
         let movable = |value: &Value| value.reg().is_none_or(|reg| reg.file == File::Scalar && reg.count == 1);
         let rank = |value: &Value| match value {

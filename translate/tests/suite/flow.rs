@@ -1,7 +1,7 @@
 //! Branches, calls, entries and addresses built from the program counter, each run as guest and as translated.
 
 use rjitsu_sim::{Dispatch, Machine, Options, Reason as Stopped};
-use rjitsu_translate::{Reason, Status};
+use rjitsu_translate::{Reason, Report, Status};
 
 use crate::build::{self, Kernel, function};
 use crate::judge::{self, Translated};
@@ -401,6 +401,30 @@ fn vgprs_that_are_also_agprs_stay_so() {
 fn an_operand_that_passes_the_last_register_is_refused() {
     let past_v255 = ".long 0xd9c60000, 0xff000001";
     assert_refused(past_v255, "", Reason::Form, "ds_read_b64_tr_b16 v[255:256]");
+
+    // The host has ds_read_b128 v[254:257], but must not get v256 as a temporary for having seen it.
+    let all: String = (0..256).map(|n| format!("v_cmp_eq_u32 vcc, 0, v{n}\n")).collect();
+    let code = format!("{GROWS}{all}.long 0xd9fe0000, 0xfe000001");
+    let input = object(&[Kernel { vgprs: 256, ..kernel("k", &code) }], "");
+    let refusal = translate_unchecked(&input).kernels.remove(0).refusal;
+    assert_eq!(refusal.map(|refusal| refusal.reason), Some(Reason::Form));
+}
+
+/// For input that the static checker does not accept.
+fn translate_unchecked(input: &[u8]) -> Report {
+    rjitsu_translate::translate(input, &rjitsu_translate::Options::new(HOST.parse().unwrap())).unwrap().report
+}
+
+#[test]
+fn every_operand_code_is_translated_or_refused() {
+    // v_cvt_pk_bf16_f32 v1, CODE, v0, for each scalar register, constant and special source but the literal.
+    let with = |code: u32| kernel(&format!("k{code}"), &format!(".long 0xd2680001, {}", 256 << 9 | code));
+    let input = object(&(0..255).map(with).collect::<Vec<_>>(), "");
+    let report = translate_unchecked(&input);
+    for (kernel, code) in report.kernels.iter().map(|kernel| (kernel, kernel.name[1..].parse().unwrap())) {
+        let is_reserved = matches!(code, 125 | 209..=234 | 249 | 250);
+        assert_eq!(kernel.status, if is_reserved { Status::Refused } else { Status::Translated }, "{kernel:?}");
+    }
 }
 
 /// Work that grew with the square of either number would not finish.
