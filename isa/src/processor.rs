@@ -80,6 +80,13 @@ impl Processor {
         self.features[feature as usize / 64] >> (feature as usize % 64) & 1 != 0
     }
 
+    /// Whether it has every feature that `other` has, leaving aside those in `except`.
+    pub fn has_all_of(&self, other: &Self, except: &[Feature]) -> bool {
+        let mut wanted = other.features;
+        except.iter().for_each(|&feature| wanted[feature as usize / 64] &= !(1 << (feature as usize % 64)));
+        self.features.iter().zip(wanted).all(|(has, wanted)| has & wanted == wanted)
+    }
+
     /// 9, 10, 11 or 12.
     #[inline]
     pub fn generation(&self) -> u8 {

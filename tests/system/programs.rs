@@ -19,6 +19,17 @@ const NATIVE: &[&str] =
 /// Programs built for the first run, translated, on the second.
 pub const PAIRS: &[(Guest, &str)] = &[(("gfx950", ""), "gfx942"), (("gfx942", ""), "gfx950")];
 
+/// The second runs the first's code under a new label. Each of these runs the programs in [`FOR_SIBLINGS`].
+const SIBLINGS: &[(Guest, &str)] = &[
+    (("gfx900", ""), "gfx90c"),
+    (("gfx1010", ""), "gfx1012"),
+    (("gfx1030", ""), "gfx1031"),
+    (("gfx1100", ""), "gfx1101"),
+    (("gfx1150", ""), "gfx1151"),
+    (("gfx1201", ""), "gfx1200"),
+];
+const FOR_SIBLINGS: &[&str] = &["lanes", "calls", "hiprtc", "bitsandbytes"];
+
 struct Program {
     name: &'static str,
     /// Files under fixtures/, and any flags.
@@ -105,12 +116,13 @@ const PROGRAMS: &[Program] = &[
 ];
 
 pub fn trials() -> Vec<Trial> {
-    let rows = NATIVE.iter().map(|&gpu| ((gpu, ""), gpu)).chain(PAIRS.iter().copied());
+    let rows = NATIVE.iter().map(|&gpu| ((gpu, ""), gpu)).chain([PAIRS, SIBLINGS].concat());
     let mut trials = Vec::new();
     for (guest @ (processor, mode), host) in rows {
         let builds = |program: &&Program| program.only.is_empty() || program.only.contains(&processor);
         let is_new = |program: &&Program| processor != host || !program.sources.starts_with("kernels/");
-        for program in PROGRAMS.iter().filter(builds).filter(is_new) {
+        let is_chosen = |program: &&Program| !SIBLINGS.contains(&(guest, host)) || FOR_SIBLINGS.contains(&program.name);
+        for program in PROGRAMS.iter().filter(builds).filter(is_new).filter(is_chosen) {
             for level in program.levels {
                 let name = format!("programs::{}::{processor}{mode}_on_{host}{level}", program.name);
                 let row = Row { program, guest, level };
@@ -161,8 +173,14 @@ impl Row {
         let loaded = guests.iter().flat_map(|file| llvm::kernels(file).into_keys());
         let own: BTreeSet<_> = loaded.filter(|name| !name.starts_with("__amd_rocclr")).collect();
         assert!(!own.is_empty(), "{output}");
-        assert_eq!(output.launched().len(), self.program.launches.unwrap_or(own.len()), "{output}");
-        machine.dumps("host").iter().for_each(|file| llvm::assert_is_code_for(file, host));
+        // A sibling's queues are left alone, so its launches go unseen, unless `RJITSU_GUEST` is set.
+        let is_watched = !SIBLINGS.contains(&(self.guest, host)) || !self.program.carries_code;
+        let launches = if is_watched { self.program.launches.unwrap_or(own.len()) } else { 0 };
+        assert_eq!(output.launched().len(), launches, "{output}");
+        for (input, translation) in guests.iter().zip(machine.dumps("host")) {
+            llvm::assert_is_code_for(&translation, host);
+            llvm::assert_no_new_findings(input, &translation);
+        }
 
         if self.guest.0 == "gfx950" && !self.program.uses.is_empty() {
             let listing: String =

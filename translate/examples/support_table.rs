@@ -90,12 +90,27 @@ fn print_mnemonics(pair: Pair) {
     println!("```\n");
 }
 
+fn print_relabelled(mut pairs: Vec<Pair>) {
+    println!(
+        "\n## Siblings\n\nThese hosts run the guest's code as it is. All of it is relabelled, and nothing is refused.\n"
+    );
+    println!("| Guest | Hosts |\n|---|---|");
+    pairs.reverse();
+    for group in pairs.chunk_by(|a, b| a.guest == b.guest) {
+        let hosts: Vec<_> = group.iter().map(|pair| pair.host.processor.name).collect();
+        println!("| {} | {} |", group[0].guest, hosts.join(", "));
+    }
+}
+
 fn main() -> Result<(), Box<dyn Error>> {
     let corpus = env::args_os().nth(1).ok_or("give the corpus's folder")?;
     println!("{HEAD}");
     let chips = Processor::all().iter().rev().filter(|chip| !chip.is_generic()).map(Target::any);
-    for (guest, host) in chips.clone().flat_map(|guest| chips.clone().map(move |host| (guest, host))) {
-        let Some(pair) = Pair::new(guest, host).ok().filter(|_| guest != host) else { continue };
+    let all = chips.clone().flat_map(|guest| chips.clone().filter_map(move |host| Pair::new(guest, host).ok()));
+    let (relabelled, translated): (Vec<_>, Vec<_>) =
+        all.filter(|pair| pair.guest != pair.host).partition(Pair::needs_only_a_label);
+    print_relabelled(relabelled);
+    for pair @ Pair { guest, host } in translated {
         println!("\n## {guest} on {host}\n");
         print_mnemonics(pair);
         match Path::new(&corpus).join(guest.processor.name) {

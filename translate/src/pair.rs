@@ -26,6 +26,15 @@ const MUST_AGREE: [(Feature, &str); 6] = [
     (Feature::GFX940Insts, "their cache policies differ"),
 ];
 
+/// What a host may have beyond its guest, and still run the guest's code as it is: more instructions or registers.
+const ADDITIONS: [Feature; 9] = {
+    use Feature::*;
+    [Dot1Insts, Dot2Insts, Dot5Insts, Dot6Insts, Dot7Insts, Dot10Insts, GFX10_AEncoding, DPALU_DPP, _1_5xVGPRs]
+};
+/// Errata that a host may lack, since what the guest's code does to avoid them is harmless.
+const MENDED_ERRATA: [Feature; 3] =
+    [Feature::UserSGPRInit16Bug, Feature::PointSampleAccel, Feature::SetregVGPRMSBFixup];
+
 /// A guest and a host for which code can be translated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Pair {
@@ -35,25 +44,33 @@ pub struct Pair {
 
 impl Pair {
     pub fn new(guest: Target, host: Target) -> Result<Self, Gap> {
-        let (from, to) = (guest.processor, host.processor);
+        let (pair, from, to) = (Self { guest, host }, guest.processor, host.processor);
         let what = if guest.runs_on(host) {
             None
         } else if to.is_generic() {
             Some("a generic target is no host")
+        } else if (guest.xnack, host.xnack) == (Setting::Off, Setting::On) {
+            Some("the code is not safe against XNACK replays")
+        } else if matches!((guest.sramecc, host.sramecc), (Setting::Off, Setting::On) | (Setting::On, Setting::Off)) {
+            Some("SRAM ECC changes what 16-bit loads do")
+        } else if pair.needs_only_a_label() {
+            None
         } else if from.generation() != to.generation() {
             Some("their encodings and wait counters differ")
         } else if let Some(row) = MUST_AGREE.iter().find(|row| from.has(row.0) != to.has(row.0)) {
             Some(row.1)
         } else if !to.has(Feature::GFX940Insts) {
-            Some("the host's wait counters and spill code are not supported")
-        } else if (guest.xnack, host.xnack) == (Setting::Off, Setting::On) {
-            Some("the code is not safe against XNACK replays")
-        } else if matches!((guest.sramecc, host.sramecc), (Setting::Off, Setting::On) | (Setting::On, Setting::Off)) {
-            Some("SRAM ECC changes what 16-bit loads do")
+            Some("the code may need changes, and the host's wait counters and spill code are not supported")
         } else {
             None
         };
-        what.map_or(Ok(Self { guest, host }), |what| Err(Gap { guest, host, what }))
+        what.map_or(Ok(pair), |what| Err(Gap { guest, host, what }))
+    }
+
+    /// Whether the host runs any code of the guest's as it is, so that the code need not even be read.
+    pub fn needs_only_a_label(&self) -> bool {
+        let (guest, host) = (self.guest.processor, self.host.processor);
+        host.has_all_of(guest, &MENDED_ERRATA) && guest.has_all_of(host, &ADDITIONS)
     }
 
     /// How many of the guest's forms the host cannot run as they are. Of several guests, prefer the lowest.
@@ -72,7 +89,7 @@ impl Pair {
 
     /// Whether a kernel can need its dispatch packets changed, or be refused.
     pub fn may_rewrite_packets(&self) -> bool {
-        !self.guest.runs_on(self.host)
+        !self.guest.runs_on(self.host) && !self.needs_only_a_label()
     }
 
     /// The label of the output, which asks no more of the host's settings than the guest's code does.

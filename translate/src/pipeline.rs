@@ -59,6 +59,9 @@ struct Pipeline<'a> {
 
 pub(crate) fn run(object: &Object, pair: Pair, options: &Options) -> Result<(Vec<u8>, Report), Error> {
     let (sizes, metadata) = (&Sizes::new(pair), &Metadata::read(object)?);
+    if pair.needs_only_a_label() {
+        return relabel(object, pair, metadata);
+    }
     let program = &find::find(object, sizes, options.jobs)?;
     let pipeline = Pipeline { object, pair, options, sizes, metadata, program, graph: Graph::new(program) };
 
@@ -108,7 +111,17 @@ pub(crate) fn run(object: &Object, pair: Pair, options: &Options) -> Result<(Vec
     let codes = outcomes.into_iter().zip(in_use).map(|(outcome, in_use)| outcome.code.filter(|_| in_use)).collect();
     let code = &Linked::new(program, codes, entries, sizes.get(pipeline.usual_mode()));
     let notes = metadata.rewrite(report.host, &resources);
-    let edits = Edits { target: report.host, code, keep_guest_code, descriptors, notes, report: report.to_bytes() };
+    let edits =
+        Edits { target: report.host, code: Some(code), keep_guest_code, descriptors, notes, report: report.to_bytes() };
+    Ok((elf::write(object, &edits)?, report))
+}
+
+/// The last step alone: no other has anything to do.
+fn relabel(object: &Object, pair: Pair, metadata: &Metadata) -> Result<(Vec<u8>, Report), Error> {
+    let report = Report { host: pair.output(), ..Report::of_native(object) };
+    let (target, notes) = (report.host, metadata.rewrite(report.host, &vec![None; object.kernels.len()]));
+    let edits =
+        Edits { target, code: None, keep_guest_code: false, descriptors: vec![], notes, report: report.to_bytes() };
     Ok((elf::write(object, &edits)?, report))
 }
 

@@ -1,8 +1,10 @@
 //! What LLVM's tools make of a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::process::Command;
+
+use isa::Processor;
 
 use super::run;
 
@@ -41,9 +43,21 @@ pub fn kernels(file: &Path) -> BTreeMap<String, Sizes> {
 pub fn assert_is_code_for(file: &Path, processor: &str) {
     let header = tool("readelf", &["--file-header"], file);
     assert!(header.split([' ', ',', '\n']).any(|word| word == processor), "{header}");
-    let code = tool("objdump", &["--disassemble", &format!("--mcpu={processor}")], file);
+    // LLVM reads the halves of registers only when it is told to.
+    let has_halves = Processor::by_name(processor).unwrap().generation() > 10;
+    let features = if has_halves { "--mattr=+real-true16" } else { "--mattr=" };
+    let code = tool("objdump", &["--disassemble", &format!("--mcpu={processor}"), features], file);
     let invalid = |line: &&str| [".long", "<unknown>", "nvalid", "Warning"].iter().any(|sign| line.contains(sign));
     assert_eq!(code.lines().find(invalid), None, "in {}", file.display());
     let findings = verify::check(&std::fs::read(file).unwrap(), verify::Rules::Llvm).unwrap().findings;
     assert_eq!(findings.first().map(ToString::to_string), None, "in {}", file.display());
+}
+
+/// Compilers do not keep the checker's strict rules. A translation may break one only in a function where its input does.
+pub fn assert_no_new_findings(input: &Path, translation: &Path) {
+    let [before, after] = [input, translation]
+        .map(|file| verify::check(&std::fs::read(file).unwrap(), verify::Rules::Strict).unwrap().findings);
+    let inherited: HashSet<_> = before.iter().map(|finding| (finding.rule, &finding.symbol)).collect();
+    let new = after.iter().find(|finding| !inherited.contains(&(finding.rule, &finding.symbol)));
+    assert_eq!(new.map(ToString::to_string), None, "in {}", translation.display());
 }

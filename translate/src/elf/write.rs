@@ -1,7 +1,7 @@
 //! Writes the translated object.
 //!
 //! Every address but those of code stays as it is. The new code goes in a segment above all others, and the guest's
-//! code leaves the file, unless data lies in it.
+//! code leaves the file, unless data lies in it. With no new code, the guest's stays too, and only labels change.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -31,7 +31,7 @@ pub(crate) trait NewCode {
 
 pub(crate) struct Edits<'a> {
     pub target: Target,
-    pub code: &'a dyn NewCode,
+    pub code: Option<&'a dyn NewCode>,
     /// The code reads its own section as data.
     pub keep_guest_code: bool,
     pub descriptors: Vec<Descriptor>,
@@ -71,11 +71,12 @@ pub(crate) fn write(object: &Object, edits: &Edits) -> Result<Vec<u8>, Error> {
     let end =
         ends.chain(sections.iter().filter(|section| is_loaded(section)).map(|section| addresses(section).end)).max();
     let notes: usize = edits.notes.iter().map(|note| note.1.len()).sum();
+    let code_size = edits.code.map_or(0, NewCode::size);
     let mut writer = Writer {
         object,
         edits,
         // Pages that are never touched cost nothing, and growing would copy everything.
-        out: Vec::with_capacity(object.bytes.len() + edits.code.size() + notes + edits.report.len() + (1 << 16)),
+        out: Vec::with_capacity(object.bytes.len() + code_size + notes + edits.report.len() + (1 << 16)),
         loads: Vec::new(),
         placed: vec![false; sections.len()],
         names: object.sections.section(SectionIndex(names_index))?.data(LE, object.bytes)?.to_vec(),
@@ -90,9 +91,11 @@ pub(crate) fn write(object: &Object, edits: &Edits) -> Result<Vec<u8>, Error> {
     writer.add_code_segment();
     let report_index = writer.report_section();
     writer.copy_other_sections(report_index, names_index)?;
-    writer.move_symbols()?;
-    writer.move_pointers()?;
-    writer.put_descriptors()?;
+    if let Some(code) = edits.code {
+        writer.move_symbols(code)?;
+        writer.move_pointers(code)?;
+        writer.put_descriptors(code)?;
+    }
     writer.finish()
 }
 
@@ -128,7 +131,8 @@ impl Writer<'_> {
     fn copy_segment(&mut self, old: &Segment) {
         let members: Vec<_> =
             (0..self.sections.len()).filter(|&n| !self.placed[n] && holds(old, &self.sections[n])).collect();
-        if !members.is_empty() && members.iter().all(|&n| is_code(&self.sections[n])) {
+        let replaces_code = self.edits.code.is_some();
+        if replaces_code && !members.is_empty() && members.iter().all(|&n| is_code(&self.sections[n])) {
             return;
         }
         // The ELF header and the program headers stay at the start, whether or not a segment loads them.
@@ -139,16 +143,17 @@ impl Writer<'_> {
         self.out.extend(old.data(LE, self.object.bytes).unwrap_or_default());
         for n in members {
             let start = offset + (addresses(&self.sections[n]).start - address);
-            if !is_code(&self.sections[n]) {
+            if !replaces_code || !is_code(&self.sections[n]) {
                 self.sections[n].sh_offset.set(LE, start);
                 self.placed[n] = true;
             } else if !self.edits.keep_guest_code && self.sections[n].sh_type.get(LE) != elf::SHT_NOBITS {
                 self.out[start as usize..][..self.sections[n].sh_size.get(LE) as usize].fill(0);
             }
         }
+        let lost_flags = if replaces_code { elf::PF_X.0 } else { 0 };
         self.loads.push(Segment {
             p_offset: U64::new(LE, offset),
-            p_flags: U32::new(LE, elf::ProgramFlags(old.p_flags.get(LE).0 & !elf::PF_X.0)),
+            p_flags: U32::new(LE, elf::ProgramFlags(old.p_flags.get(LE).0 & !lost_flags)),
             p_align: U64::new(LE, PAGE),
             ..*old
         });
@@ -159,11 +164,13 @@ impl Writer<'_> {
         self.out.resize(self.out.len().max(size_of::<Header>()).next_multiple_of(ENTRY_ALIGNMENT as usize), 0);
         let offset = self.out.len() as u64;
         self.code_address += offset % PAGE;
-        self.edits.code.write(self.code_address, &mut self.out);
-        for (n, code) in self.object.code.iter().enumerate() {
-            self.place(code.section, offset, if n == 0 { self.edits.code.size() } else { 0 });
-            self.sections[code.section].sh_addr.set(LE, self.code_address);
-            self.sections[code.section].sh_addralign.set(LE, ENTRY_ALIGNMENT.into());
+        if let Some(new) = self.edits.code {
+            new.write(self.code_address, &mut self.out);
+            for (n, code) in self.object.code.iter().enumerate() {
+                self.place(code.section, offset, if n == 0 { new.size() } else { 0 });
+                self.sections[code.section].sh_addr.set(LE, self.code_address);
+                self.sections[code.section].sh_addralign.set(LE, ENTRY_ALIGNMENT.into());
+            }
         }
         for (index, note) in &self.edits.notes {
             if !self.placed[*index] {
@@ -204,7 +211,7 @@ impl Writer<'_> {
         self.placed[index] = true;
     }
 
-    /// Debug information and link-time relocations describe the guest's code, and would mislead. They are emptied.
+    /// Debug information and link-time relocations would mislead about new code. They are emptied.
     fn copy_other_sections(&mut self, report: usize, names: usize) -> Result<(), Error> {
         for index in 1..self.sections.len() {
             let section = self.sections[index];
@@ -217,7 +224,7 @@ impl Writer<'_> {
                 Some((_, note)) => note.into(),
                 None if index == report => (&self.edits.report).into(),
                 None if index == names => self.names.clone().into(),
-                None if stale && !is_loaded(&section) => {
+                None if stale && self.edits.code.is_some() && !is_loaded(&section) => {
                     self.sections[index].sh_flags.set(LE, elf::SectionFlags(0));
                     Cow::default()
                 }
@@ -242,7 +249,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn moved_symbol(&self, symbol: &Symbol, name: &[u8], kernels: &[(u32, usize)]) -> Symbol {
+    fn moved_symbol(&self, new_code: &dyn NewCode, symbol: &Symbol, name: &[u8], kernels: &[(u32, usize)]) -> Symbol {
         let (mut new, address) = (*symbol, symbol.st_value.get(LE));
         let Some(code) = self.object.code_of(symbol) else { return new };
         let set_section = |new: &mut Symbol, index: usize| new.st_shndx.set(LE, elf::SymbolSection(index as u16));
@@ -256,9 +263,9 @@ impl Writer<'_> {
         let kernel =
             here.iter().take_while(|k| u64::from(k.0) == address).find(|k| self.object.kernels[k.1].name == name);
         let (offset, size) = match kernel {
-            Some(&(_, kernel)) => self.edits.code.locate_kernel(kernel),
+            Some(&(_, kernel)) => new_code.locate_kernel(kernel),
             None if symbol.st_type() == elf::STT_SECTION => (0, 0),
-            None => self.edits.code.locate(address as u32),
+            None => new_code.locate(address as u32),
         };
         new.st_value.set(LE, self.code_address + offset);
         new.st_size.set(LE, if symbol.st_type() == elf::STT_FUNC { size } else { 0 });
@@ -266,14 +273,14 @@ impl Writer<'_> {
         new
     }
 
-    fn move_symbols(&mut self) -> Result<(), Error> {
+    fn move_symbols(&mut self, code: &dyn NewCode) -> Result<(), Error> {
         let object = self.object;
         let mut kernels: Vec<_> = object.kernels.iter().enumerate().map(|(n, kernel)| (kernel.entry, n)).collect();
         kernels.sort_unstable();
         for kind in [elf::SHT_DYNSYM, elf::SHT_SYMTAB] {
             let table = object.sections.symbols(LE, object.bytes, kind)?;
             for (number, symbol) in table.enumerate().filter(|(_, symbol)| object.code_of(symbol).is_some()) {
-                let new = self.moved_symbol(symbol, table.symbol_name(LE, symbol)?, &kernels);
+                let new = self.moved_symbol(code, symbol, table.symbol_name(LE, symbol)?, &kernels);
                 self.put(table.section().0, number.0 * size_of::<Symbol>(), bytes_of(&new))?;
             }
         }
@@ -281,7 +288,7 @@ impl Writer<'_> {
     }
 
     /// Sets each addend so that it leads to the translated code, from wherever its symbol now is.
-    fn move_pointers(&mut self) -> Result<(), Error> {
+    fn move_pointers(&mut self, code: &dyn NewCode) -> Result<(), Error> {
         let object = self.object;
         for (index, section) in object.sections.enumerate().filter(|(_, section)| is_loaded(section)) {
             let relocations = section.rela(LE, object.bytes)?.map_or(&[][..], |(relocations, _)| relocations);
@@ -290,14 +297,11 @@ impl Writer<'_> {
                 let base = match symbol {
                     Some(symbol) if object.code_of(symbol).is_none() || symbol.st_type() == elf::STT_OBJECT => continue,
                     Some(symbol) if symbol.st_type() == elf::STT_FUNC && relocation.r_addend.get(LE) == 0 => continue,
-                    Some(symbol) => self.moved_symbol(symbol, b"", &[]).st_value.get(LE),
+                    Some(symbol) => self.moved_symbol(code, symbol, b"", &[]).st_value.get(LE),
                     None => 0,
                 };
-                let target = if object.is_code(target) {
-                    self.code_address + self.edits.code.locate(target as u32).0
-                } else {
-                    target
-                };
+                let target =
+                    if object.is_code(target) { self.code_address + code.locate(target as u32).0 } else { target };
                 let mut new = *relocation;
                 new.r_addend.set(LE, target.wrapping_sub(base) as i64);
                 self.put(index.0, number * size_of::<Rela>(), bytes_of(&new))?;
@@ -306,11 +310,11 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn put_descriptors(&mut self) -> Result<(), Error> {
+    fn put_descriptors(&mut self, code: &dyn NewCode) -> Result<(), Error> {
         for (number, (kernel, mut descriptor)) in
             self.object.kernels.iter().zip(self.edits.descriptors.iter().copied()).enumerate()
         {
-            let entry = self.code_address + self.edits.code.locate_kernel(number).0;
+            let entry = self.code_address + code.locate_kernel(number).0;
             descriptor.set_entry_offset(entry.wrapping_sub(kernel.address) as i64);
             let offset = kernel.address.wrapping_sub(self.sections[self.homes[kernel.section]].sh_addr.get(LE));
             self.put(kernel.section, offset as u32 as usize, descriptor.to_bytes().as_flattened())?;

@@ -7,7 +7,7 @@ use rjitsu_translate::{Options, Reason, Status, translate};
 use crate::judge;
 
 /// CI has the packages that are pinned; a long run takes all that has been fetched.
-fn objects(target: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
+pub fn objects(target: &str) -> impl Iterator<Item = (String, Vec<u8>)> {
     let folder = PathBuf::from(env::var_os("RJITSU_DEV_DIR").expect("run the tests by scripts/test"));
     let files =
         fs::read_dir(folder.join("corpus").join(target)).expect("the corpus must be fetched").map(Result::unwrap);

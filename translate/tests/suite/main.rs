@@ -10,3 +10,4 @@ mod fuzz;
 mod judge;
 mod objects;
 mod probe;
+mod siblings;

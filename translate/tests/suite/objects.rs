@@ -230,15 +230,21 @@ fn a_relocation_in_the_code_is_an_error() {
 
 #[test]
 fn damaged_files_never_cause_a_panic() {
-    let (good, mut rng, mut translated) = (build::link(GUEST, &varied(GUEST)), Rng::with_seed(1), 0);
+    damage(&build::link(GUEST, &varied(GUEST)), &options());
+    let for_sibling = build::link_with(GUEST, &varied(GUEST), &["-mattr=+xnack"], &[]);
+    damage(&for_sibling, &Options::new("gfx950:xnack-".parse().unwrap()));
+}
+
+fn damage(good: &[u8], options: &Options) {
+    let (mut rng, mut translated) = (Rng::with_seed(1), 0);
     let used: Vec<_> = (0..good.len()).filter(|&at| good[at & !7..].iter().take(8).any(|&byte| byte != 0)).collect();
     for _ in 0..if judge::is_long_run() { 500_000 } else { 5000 } {
-        let mut bytes = good.clone();
+        let mut bytes = good.to_vec();
         for _ in 0..rng.usize(1..5) {
             bytes[*rng.choice(&used).unwrap()] = [0, 0xff, 0x80, rng.u8(..), rng.u8(..16)][rng.usize(..5)];
         }
         translated +=
-            usize::from(translate(&bytes, &options()).is_ok_and(|translation| translation.image.len() < 1 << 20));
+            usize::from(translate(&bytes, options).is_ok_and(|translation| translation.image.len() < 1 << 20));
     }
     assert!(translated > 1000);
 }
