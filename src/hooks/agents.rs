@@ -7,7 +7,7 @@ use isa::Target;
 use tracing::{error, info, warn};
 use translate::Pair;
 
-use super::queues::Wrapping;
+use super::queues::{Wrapping, may_rewrite_packets};
 use super::{check, hook};
 use crate::carried::Carried;
 use crate::text::Inert;
@@ -33,7 +33,7 @@ pub fn survey(rocr: &CoreApi, can_wrap: bool) -> Vec<Gpu> {
         let guest = isa_handle(rocr, device).filter(|_| device != host).map(|isa| (device, isa));
         // HIP loads only code for the device that it sees. Any other client may yet load anything.
         let unforeseeable = settings::get().guest.is_some() || (carried.code.is_empty() && !carried.uses_hip);
-        let wanted = unforeseeable || Pair::new(device, host).is_ok_and(|pair| pair.may_rewrite_packets());
+        let wanted = unforeseeable || may_rewrite_packets(device, host);
         Gpu { agent, host, guest, wrapping: Wrapping::new(can_wrap, wanted) }
     };
     hosts.into_iter().map(gpu).collect()

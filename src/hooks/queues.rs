@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use dashmap::DashMap;
 use hsa::{Agent, AmdApi, CoreApi, Packet, PacketWriter, Queue, QueueErrorCallback, Signal, Status};
-use isa::Target;
+use isa::{Processor, Target};
 use parking_lot::Mutex;
 use tracing::{Level, debug};
 use translate::Pair;
@@ -38,8 +38,7 @@ impl Wrapping {
 
     /// Called before `guest` code is loaded. Returns whether every launch of it will pass through us.
     pub fn prepare_for(&self, guest: Target, host: Target) -> bool {
-        let needed = Pair::new(guest, host).is_ok_and(|pair| pair.may_rewrite_packets());
-        self.decide(if needed { Policy::Always } else { Policy::Undecided })
+        self.decide(if may_rewrite_packets(guest, host) { Policy::Always } else { Policy::Undecided })
     }
 
     fn decide(&self, preference: Policy) -> bool {
@@ -49,6 +48,10 @@ impl Wrapping {
         }
         *policy == Policy::Always
     }
+}
+
+pub fn may_rewrite_packets(guest: Target, host: Target) -> bool {
+    Pair::new(guest, host).is_ok_and(|pair| pair.may_rewrite_packets())
 }
 
 /// The wrapped queues, by address.
@@ -95,9 +98,14 @@ pub unsafe extern "C" fn create(
         let gpu = runtime.gpu(agent).filter(|gpu| gpu.wrapping.decide(Policy::Never));
         let Some((gpu, amd)) = gpu.zip(runtime.amd) else { return create(runtime.rocr.hsa_queue_create, kind) };
         // ROCr shares one cooperative queue among its users and frees it twice if it is wrapped. Going
-        // unwrapped would let a launch run with too little scratch, so an ordinary queue stands in.
-        let kind = if kind == hsa::QUEUE_TYPE_COOPERATIVE { hsa::QUEUE_TYPE_MULTI } else { kind };
-        create(amd.hsa_amd_queue_intercept_create, kind)?;
+        // unwrapped would let a launch run with too little scratch, so an ordinary queue stands in. That has no
+        // global wave sync, which older GPUs need, so it is used only where some guest can need a rewrite.
+        let cooperative = kind == hsa::QUEUE_TYPE_COOPERATIVE;
+        if cooperative && !Processor::all().iter().any(|guest| may_rewrite_packets(Target::any(guest), gpu.host)) {
+            debug!("left the cooperative queue alone");
+            return create(runtime.rocr.hsa_queue_create, kind);
+        }
+        create(amd.hsa_amd_queue_intercept_create, if cooperative { hsa::QUEUE_TYPE_MULTI } else { kind })?;
         let wrapped = Arc::new(Wrapped {
             rocr: runtime.rocr,
             amd,

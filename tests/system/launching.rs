@@ -11,6 +11,7 @@ pub fn trials() -> Vec<Trial> {
     trials![
         a_mere_relabel_fails,
         spills_get_more_scratch,
+        a_sibling_keeps_its_cooperative_queue,
         both_preload_entries_work,
         a_refused_kernel_is_right_on_its_own_gpu,
         a_refused_kernel_does_not_harm_the_others,
@@ -49,6 +50,12 @@ fn spills_get_more_scratch() {
 }
 
 /// Firmware that cannot preload enters at the kernel's first byte instead.
+/// On gfx1030 a grid synchronises by GWS, which the driver gives to that queue alone.
+fn a_sibling_keeps_its_cooperative_queue() {
+    let mut command = Machine::new("gfx1031").command(&Build::hip("programs/grid_sync.hip", "gfx1030").path());
+    run(command.env("RJITSU_GUEST", "gfx1030")).succeeded().said("left the cooperative queue alone");
+}
+
 fn both_preload_entries_work() {
     let program = Build::hip("programs/preload.hip -mllvm -amdgpu-kernarg-preload-count=16", GUEST).path();
     for preload in ["0", "1"] {
