@@ -5,11 +5,12 @@ use std::process::Command;
 
 use libtest_mimic::Trial;
 
-use crate::support::{Build, GUEST, HOST, Machine, Output, corpus_file, files, run, trials};
+use crate::support::{Build, GUEST, HOST, Machine, Output, artifact, corpus_file, files, replace, run, trials};
 
 pub fn trials() -> Vec<Trial> {
     trials![
         a_second_run_translates_nothing,
+        another_translator_uses_no_old_entry,
         a_damaged_entry_is_made_again,
         processes_started_together_translate_once,
         the_default_folder_follows_xdg,
@@ -34,6 +35,16 @@ fn a_second_run_translates_nothing() {
     let machine = Machine::new(HOST);
     assert_eq!(counts(run(&mut program(&machine))), (OBJECTS, 0));
     assert_eq!(counts(run(&mut program(&machine)).said("launching `with_scratch`")), (0, OBJECTS));
+}
+
+fn another_translator_uses_no_old_entry() {
+    let machine = Machine::new(HOST);
+    let (hash, other) = (env!("RJITSU_TRANSLATOR_HASH"), [machine.path("librjitsu.so")]);
+    let library = fs::read(artifact("librjitsu.so")).unwrap();
+    fs::write(&other[0], replace(library, hash.as_bytes(), &vec![b'0'; hash.len()])).unwrap();
+    run(&mut program(&machine)).succeeded();
+    let spill = Build::hip("programs/spill.hip", GUEST).path();
+    assert_eq!(counts(run(&mut machine.preloading(&other, &spill))), (OBJECTS, 0));
 }
 
 fn a_damaged_entry_is_made_again() {

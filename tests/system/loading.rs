@@ -12,6 +12,8 @@ pub fn trials() -> Vec<Trial> {
     trials![
         every_kind_of_reader_works,
         symbols_have_the_guests_sizes,
+        the_uri_names_the_translation,
+        settings_are_read_once,
         concurrent_loads_translate_once,
         a_client_that_opens_rocr_itself_is_served,
         without_the_table_code_is_still_translated,
@@ -56,6 +58,21 @@ fn symbols_have_the_guests_sizes() {
             output = output.printed(&format!("{name}: kernarg {kernarg}, group {group}, private {private}\n"));
         }
     }
+}
+
+fn the_uri_names_the_translation() {
+    let machine = Machine::new(HOST);
+    let output = run(client(&machine, "-O2").env("RJITSU_TEST_CASE", "uri")).succeeded();
+    // 0x4c is EF_AMDGPU_MACH_AMDGCN_GFX942.
+    let size = fs::metadata(&machine.dumps("host")[0]).unwrap().len();
+    output.printed(&format!("the URI names {size} bytes for machine 0x4c"));
+}
+
+fn settings_are_read_once() {
+    let machine = Machine::new(HOST);
+    let mut command = client(&machine, "-O2");
+    run(command.env("RJITSU_TEST_CASE", "settings_changed_too_late")).succeeded().said("launching `crowd`");
+    assert!(machine.path("cache").exists());
 }
 
 fn concurrent_loads_translate_once() {
