@@ -179,7 +179,7 @@ impl Row {
         assert_eq!(output.launched().len(), launches, "{output}");
         for (input, translation) in guests.iter().zip(machine.dumps("host")) {
             llvm::assert_is_code_for(&translation, host);
-            llvm::assert_no_new_findings(input, &translation);
+            llvm::assert_no_new_findings(input, &std::fs::read(&translation).unwrap());
         }
 
         if self.guest.0 == "gfx950" && !self.program.uses.is_empty() {

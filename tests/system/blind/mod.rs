@@ -15,7 +15,7 @@ use libtest_mimic::Trial;
 use translate::{Options, Translation};
 
 use crate::programs::PAIRS;
-use crate::support::{corpus, trial};
+use crate::support::{corpus, llvm, trial};
 use kernel::Kernel;
 use recipe::Recipe;
 use trace::{Halt, Likeness, Subject, Trace, run};
@@ -76,6 +76,7 @@ fn translated(file: &Path, host: &str) -> Translation<'static> {
     let code = std::fs::read(file).unwrap();
     let translation = translate::translate(&code, &Options::new(host.parse().unwrap()));
     let Translation { image, report } = translation.unwrap_or_else(|why| panic!("{}: {why}", file.display()));
+    llvm::assert_no_new_findings(file, &image);
     Translation { image: image.into_owned().into(), report }
 }
 

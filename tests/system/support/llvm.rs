@@ -54,10 +54,10 @@ pub fn assert_is_code_for(file: &Path, processor: &str) {
 }
 
 /// Compilers do not keep the checker's strict rules. A translation may break one only in a function where its input does.
-pub fn assert_no_new_findings(input: &Path, translation: &Path) {
-    let [before, after] = [input, translation]
-        .map(|file| verify::check(&std::fs::read(file).unwrap(), verify::Rules::Strict).unwrap().findings);
+pub fn assert_no_new_findings(input: &Path, translation: &[u8]) {
+    let [before, after] = [&std::fs::read(input).unwrap()[..], translation]
+        .map(|code| verify::check(code, verify::Rules::Strict).unwrap().findings);
     let inherited: HashSet<_> = before.iter().map(|finding| (finding.rule, &finding.symbol)).collect();
     let new = after.iter().find(|finding| !inherited.contains(&(finding.rule, &finding.symbol)));
-    assert_eq!(new.map(ToString::to_string), None, "in {}", translation.display());
+    assert_eq!(new.map(ToString::to_string), None, "in the translation of {}", input.display());
 }
