@@ -41,6 +41,8 @@ mod rule;
 mod usage;
 mod waits;
 
+use std::collections::HashSet;
+
 pub use finding::{Detail, Finding, Site, Unit};
 pub use image::Error;
 pub use rule::{Rule, Rules};
@@ -71,4 +73,12 @@ pub fn check(bytes: &[u8], rules: Rules) -> Result<Report, Error> {
         code_bytes: program.code_bytes,
         findings: findings.finish(&image),
     })
+}
+
+/// The strict rules that a translation breaks in a function where its input does not. Compilers do not keep them all.
+pub fn added_findings(input: &[u8], translation: &[u8]) -> Result<Vec<Finding>, Error> {
+    let (before, mut after) = (check(input, Rules::Strict)?.findings, check(translation, Rules::Strict)?.findings);
+    let inherited: HashSet<_> = before.iter().map(|finding| (finding.rule, finding.symbol.as_deref())).collect();
+    after.retain(|finding| !inherited.contains(&(finding.rule, finding.symbol.as_deref())));
+    Ok(after)
 }

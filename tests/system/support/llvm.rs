@@ -1,6 +1,6 @@
 //! What LLVM's tools make of a file.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 use std::process::Command;
 
@@ -53,11 +53,7 @@ pub fn assert_is_code_for(file: &Path, processor: &str) {
     assert_eq!(findings.first().map(ToString::to_string), None, "in {}", file.display());
 }
 
-/// Compilers do not keep the checker's strict rules. A translation may break one only in a function where its input does.
 pub fn assert_no_new_findings(input: &Path, translation: &[u8]) {
-    let [before, after] = [&std::fs::read(input).unwrap()[..], translation]
-        .map(|code| verify::check(code, verify::Rules::Strict).unwrap().findings);
-    let inherited: HashSet<_> = before.iter().map(|finding| (finding.rule, &finding.symbol)).collect();
-    let new = after.iter().find(|finding| !inherited.contains(&(finding.rule, &finding.symbol)));
-    assert_eq!(new.map(ToString::to_string), None, "in the translation of {}", input.display());
+    let added = verify::added_findings(&std::fs::read(input).unwrap(), translation).unwrap();
+    assert_eq!(added.first().map(ToString::to_string), None, "in the translation of {}", input.display());
 }

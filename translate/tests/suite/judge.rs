@@ -1,7 +1,5 @@
 //! Translates, and has the static checker read the result.
 
-use std::collections::HashSet;
-
 use rjitsu_translate::{Options, Report};
 use verify::{Finding, Rules};
 
@@ -21,10 +19,8 @@ pub fn findings(image: &[u8]) -> Vec<Finding> {
 /// The output may break a rule only in a function where the input does, and must be its own translation.
 pub fn translate_with(input: &[u8], options: &Options) -> Translated {
     let translation = rjitsu_translate::translate(input, options).unwrap_or_else(|error| panic!("{error}"));
-    let inherited: HashSet<_> = findings(input).into_iter().map(|finding| (finding.rule, finding.symbol)).collect();
-    let new =
-        findings(&translation.image).into_iter().filter(|new| !inherited.contains(&(new.rule, new.symbol.clone())));
-    assert_none(&new.map(|finding| finding.to_string()).collect::<Vec<_>>());
+    let added = verify::added_findings(input, &translation.image).expect("the checker must be able to read both");
+    assert_none(&added.iter().map(ToString::to_string).collect::<Vec<_>>());
     let again = rjitsu_translate::translate(&translation.image, options).unwrap();
     assert!(again.image == translation.image, "a second translation changed the bytes");
     Translated { image: translation.image.into_owned(), report: translation.report }
